@@ -1,0 +1,1 @@
+"""Measure GPU kernels against their accuracy claims."""

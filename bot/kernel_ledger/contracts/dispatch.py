@@ -1,0 +1,73 @@
+"""What a back end is handed: the code to compile, and a launch worked out for one case."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kernel_ledger.core.devices import Platform
+from kernel_ledger.core.dtypes import DType, Number
+from kernel_ledger.core.includes import Function
+
+Backend = Literal["wgpu", "cuda", "python"]
+Arrays = Literal["numpy", "torch", "cupy"]
+
+
+@dataclass(frozen=True)
+class Code:
+    """A kernel's sources, and how they are built. Paths start at the repository's root."""
+
+    backend: Backend
+    sources: tuple[str, ...]
+    include: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    preprocess: Literal["c"] | Function | None = None
+    pythonpath: tuple[str, ...] = ()
+    arrays: Arrays = "numpy"
+    returns: tuple[str, ...] = ()  # tensors' names, or "_" for a returned value that is dropped
+
+    @property
+    def platform(self) -> Platform:
+        if self.backend == "python":
+            return "python-cpu" if self.arrays == "numpy" else "python-cuda"
+        return self.backend
+
+
+@dataclass(frozen=True)
+class TensorName:
+    name: str
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """With a dtype, the value is known to fit it. Without, the kernel's declaration gives one."""
+
+    value: Number
+    dtype: DType | None = None
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """`{value: …}`: handed to a Python launcher as it stands."""
+
+    value: object
+
+
+# A tuple is a struct, vector or array by position, and a mapping is a struct by its members' names.
+Argument = (
+    TensorName | Scalar | Verbatim | tuple["Argument", ...] | Mapping[str, "Argument"] | None
+)
+Arguments = tuple[Argument, ...] | Mapping[str, Argument]
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """One step of a launch, with every expression worked out."""
+
+    entry: str
+    args: Arguments
+    grid: tuple[int, int, int] = (1, 1, 1)  # with a 0 in it, the step launches nothing
+    block: tuple[int, int, int] = (1, 1, 1)
+    shared: int = 0
+    defines: Mapping[str, Number | str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""What every layer shares: dtypes, expressions, devices, and a file tree on disk or in git."""

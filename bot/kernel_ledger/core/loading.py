@@ -1,0 +1,95 @@
+"""Running the repository's own Python. Only the processes that measure do this."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from kernel_ledger.core.includes import Function, import_roots
+from kernel_ledger.core.problems import CheckError, unknown
+
+
+def load(root: Path, function: Function, pythonpath: Sequence[str] = ()) -> Callable[..., Any]:
+    """Import a function afresh. What its module raises on import is left to the caller."""
+    sys.dont_write_bytecode = True
+    roots = [(root / folder).resolve() for folder in import_roots(function.path, pythonpath)]
+    _forget_earlier_loads()
+    _added_roots.extend(dict.fromkeys(map(str, roots)))
+    sys.path[:0] = _added_roots
+    importlib.invalidate_caches()
+
+    file = (root / function.path).resolve()
+    if package := _package(file):
+        home, name = package
+        if str(home) not in _added_roots:
+            _added_roots.append(str(home))
+            sys.path.insert(0, str(home))
+        module = importlib.import_module(name)
+    else:
+        # A name of its own, since `random.py` or `numpy.py` are fair names for a file of kernels.
+        spec = importlib.util.spec_from_file_location(f"_repository_{file.stem}", file)
+        if spec is None or spec.loader is None:
+            raise CheckError("is not a Python file", file=function.path)
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+    found: Any = module
+    for part in function.name.split("."):
+        if not hasattr(found, part):
+            names = [name for name in dir(found) if callable(getattr(found, name))]
+            public = [name for name in names if not name.startswith("_")]
+            raise CheckError(unknown("function", part, public), file=function.path)
+        found = getattr(found, part)
+    if not callable(found):
+        raise CheckError(f"{function.name} is not a function", file=function.path)
+    loaded: Callable[..., Any] = found
+    return loaded
+
+
+def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | None]:
+    """An exception in one line, with the last file and line of the repository that it passed."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    message = f"{type(error).__name__}: {error}"
+    for filename, line in reversed(places):
+        if _is_the_repositorys(Path(filename), [root]):
+            return message, Path(filename).relative_to(root).as_posix(), line
+    return message, None, None
+
+
+_added_roots: list[str] = []
+
+
+def _forget_earlier_loads() -> None:
+    """Two folders may each hold a `helpers.py`, and each must get its own."""
+    roots = [Path(folder) for folder in _added_roots]
+    for name, module in list(sys.modules.items()) if roots else ():
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and _is_the_repositorys(Path(file), roots):
+            del sys.modules[name]
+    for folder in _added_roots:
+        if folder in sys.path:
+            sys.path.remove(folder)
+    _added_roots.clear()
+
+
+def _is_the_repositorys(file: Path, roots: Sequence[Path]) -> bool:
+    """A checkout may hold its virtual environment, and even this package."""
+    installed = {"site-packages", "dist-packages", "kernel_ledger"}.intersection(file.parts)
+    return not installed and any(file.is_relative_to(root) for root in roots)
+
+
+def _package(file: Path) -> tuple[Path, str] | None:
+    """For a file in a package: the folder that holds the package, and the module's full name."""
+    home = file.parent
+    while (home / "__init__.py").is_file() and home != home.parent:
+        home = home.parent
+    if home == file.parent:
+        return None
+    return home, ".".join(file.relative_to(home).with_suffix("").parts).removesuffix(".__init__")

@@ -1,0 +1,132 @@
+"""A repository's files, on disk or in a git commit, behind one interface."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from abc import ABC, abstractmethod
+from functools import cache, cached_property
+from pathlib import Path
+
+from kernel_ledger.core.git import Git
+from kernel_ledger.core.problems import CheckError
+
+MAX_FILE_BYTES = 16 * 2**20
+
+
+class Tree(ABC):
+    """Paths are POSIX, and start at the repository's root."""
+
+    commit: str | None
+
+    @abstractmethod
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        """A file's bytes, or None if there is no such file inside the repository."""
+
+    @abstractmethod
+    def files(self, folder: str = "") -> list[str]:
+        """Every file below a folder, sorted."""
+
+    def text(self, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
+        """A file's text, with no byte-order mark and with Unix line ends."""
+        data = self.read(path, limit)
+        return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def glob(self, pattern: str) -> list[str]:
+        """The files that a pattern names. `**` crosses folders; a folder names all that it holds."""
+        folder = posixpath.dirname(re.split(r"[*?]", pattern.rstrip("/"))[0])
+        return [path for path in self.files(folder) if _glob(pattern).fullmatch(path)]
+
+
+class DiskTree(Tree):
+    """The working tree, uncommitted edits included."""
+
+    def __init__(self, root: Path, commit: str | None = None) -> None:
+        self.root = root.resolve()
+        self.commit = commit
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        try:
+            file = Path(os.path.realpath(self.root / path))
+            if not (file.is_relative_to(self.root) and file.is_file()):
+                return None
+            _check_size(path, file.stat().st_size, limit)
+            return file.read_bytes()
+        except (OSError, ValueError) as error:
+            raise CheckError(f"can't be read: {error}", file=path) from None
+
+    def files(self, folder: str = "") -> list[str]:
+        found = (self.root / folder).rglob("*")
+        return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
+
+    def glob(self, pattern: str) -> list[str]:
+        # What git ignores is in no commit, so it would make the same tree hash differently there.
+        return [path for path in super().glob(pattern) if not path.startswith(self._ignored)]
+
+    @cached_property
+    def _ignored(self) -> tuple[str, ...]:
+        return (".git/", *Git(self.root).ignored())
+
+
+class GitTree(Tree):
+    """A commit, read from git's objects. Nothing is checked out."""
+
+    def __init__(self, git: Git, commit: str) -> None:
+        self.git = git
+        self.commit: str = git.resolve(commit)
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        blob = self._blobs.get(self._follow_links(posixpath.normpath(path)))
+        if blob is None:
+            return None
+        _check_size(path, blob[2], limit)
+        return self.git.blob(blob[1])
+
+    def files(self, folder: str = "") -> list[str]:
+        return [path for path in self._blobs if not folder or path.startswith(f"{folder}/")]
+
+    @cached_property
+    def _blobs(self) -> dict[str, tuple[str, str, int]]:
+        """Each path's mode, object name and size."""
+        blobs = {}
+        for row in self.git.run("ls-tree", "-rlz", self.commit).split("\0")[:-1]:
+            fields, path = row.split("\t", 1)
+            mode, kind, name, size = fields.split()
+            if kind == "blob":
+                blobs[path] = (mode, name, int(size))
+        return dict(sorted(blobs.items()))
+
+    @cached_property
+    def _links(self) -> dict[str, str]:
+        return {path: name for path, (mode, name, _) in self._blobs.items() if mode == "120000"}
+
+    def _follow_links(self, path: str) -> str:
+        """Resolve symbolic links as the disk would. A loop resolves to no file."""
+        for _ in range(16):
+            link = next((p for p in self._links if f"{path}/".startswith(f"{p}/")), None)
+            if link is None:
+                return path
+            target = os.fsdecode(self.git.blob(self._links[link])) + path[len(link) :]
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+        return ""
+
+
+def inside(path: str) -> str:
+    """Normalise a path from a contract. Raises ValueError if it leaves the repository."""
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    if normal.startswith("/") or normal.split("/")[0] == ".." or "\0" in normal:
+        raise ValueError(f"{path!r} leaves the repository; paths start at its root")
+    return normal
+
+
+@cache
+def _glob(pattern: str) -> re.Pattern[str]:
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.rstrip("/"))
+    return re.compile("".join(wildcards.get(p) or re.escape(p) for p in pieces) + "(?:/.*)?")
+
+
+def _check_size(path: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise CheckError(f"is {size:,} bytes long, and the limit is {limit:,}", file=path)

@@ -1,0 +1,1 @@
+"""Records and where they are kept; which kernels to measure; the verdict."""

@@ -1,0 +1,1 @@
+"""Running kernels on cases, and comparing what they give with the reference."""

@@ -1,0 +1,1 @@
+"""The catalogue: each op's reference, shapes and input families."""
