@@ -1,0 +1,1 @@
+"""CUDA kernels, compiled by nvcc and launched through PyCUDA."""

@@ -1,0 +1,168 @@
+"""The process that runs one kernel's Python. It holds the buffers, and never sees a reference."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import pickle
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from io import BufferedRWPair
+from pathlib import Path
+
+import numpy as np
+
+from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
+from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
+from kernel_ledger.backends.python.launcher import Launcher
+from kernel_ledger.backends.python.process import Reply
+from kernel_ledger.backends.python.program import Launch
+from kernel_ledger.core.loading import describe
+from kernel_ledger.core.problems import CheckError
+
+_MAX_MESSAGE = 4000
+_ANSWERED = {"bind", "read", "seconds", "close"}
+
+
+class Server:
+    """Each public method serves the request of its name."""
+
+    def __init__(self, stream: BufferedRWPair) -> None:
+        self._stream = stream
+        self._root, self._code, self._ordinal = pickle.load(stream)
+        self._launcher = Launcher(self._root, self._code)
+        self._library = Numpy()
+        self._buffers: dict[int, Array] = {}
+        self._launches: dict[int, Launch] = {}
+        self._reply = Reply()  # the next one; a fault waits here until it is asked for
+        self._payload: list[Bytes] = []
+
+    def serve(self) -> None:
+        os.chdir(self._root)
+        self._attempt(self._open)
+        while True:
+            verb, *args = pickle.load(self._stream)
+            if verb == "write":
+                data = np.empty(args.pop(), np.uint8)
+                self._stream.readinto(data.data)
+                args.append(data)
+            if not self._reply.fault or verb in ("allocate", "write", "free"):
+                self._attempt(getattr(self, verb), *args)
+            if verb in _ANSWERED:
+                self._answer()
+
+    def allocate(self, number: int, size: int) -> None:
+        try:
+            self._buffers[number] = self._library.allocate(size)
+        except self._library.out_of_memory:
+            raise UnlaunchableError(f"there is no memory for {size:,} more bytes") from None
+
+    def write(self, number: int, data: Bytes) -> None:
+        self._library.wait()
+        self._library.upload(self._buffers[number], data)
+
+    def free(self, number: int) -> None:
+        self._buffers.pop(number, None)
+        self._launches = {
+            key: launch
+            for key, launch in self._launches.items()
+            if all(view.buffer != number for view in launch.views.values())
+        }
+
+    def bind(self, number: int, launch: Launch) -> None:
+        for entry, args in launch.calls:
+            self._launcher.check(entry, args)
+        self._tensors(launch)  # The library may lack a dtype.
+        self._launches[number] = launch
+
+    def run(self, number: int) -> None:
+        launch = self._launches[number]
+        tensors = self._tensors(launch)
+        self._library.wait()
+        results = [self._launcher.call(entry, args, tensors)() for entry, args in launch.calls]
+        if self._code.returns:
+            self._library.wait()
+            self._launcher.store(results[-1], self._tensors(launch), self._library)
+
+    def seconds(self, number: int) -> None:
+        launch = self._launches[number]
+        tensors = self._tensors(launch)
+        calls = [self._launcher.call(entry, args, tensors) for entry, args in launch.calls]
+        self._reply = Reply(seconds=self._library.seconds(lambda: [call() for call in calls]))
+
+    def read(self, numbers: list[int]) -> None:
+        self._library.wait()
+        self._payload = [self._library.download(self._buffers[number]) for number in numbers]
+
+    def close(self) -> None:
+        self._library.wait()
+        if not self._library.healthy():
+            raise KernelError("after this kernel, a launch with a known answer gives another")
+
+    def _open(self) -> None:
+        if self._ordinal is not None:
+            self._library = open_library(self._code.arrays, self._ordinal)
+
+    def _tensors(self, launch: Launch) -> dict[str, Array]:
+        """New views each time, since a kernel may reshape the ones it is given."""
+        return {
+            name: self._library.view(
+                self._buffers[view.buffer], view.offset, view.dtype, view.shape
+            )
+            for name, view in launch.views.items()
+        }
+
+    def _attempt(self, action: Callable[..., None], *args: object) -> None:
+        try:
+            action(*args)
+        except BaseException as error:  # `sys.exit()` is the kernel's fault too.
+            if not self._reply.fault:
+                self._reply = _explain(error, self._root)
+
+    def _answer(self) -> None:
+        self._stream.write(self._reply.model_dump_json().encode() + b"\n")
+        for array in self._payload:
+            self._stream.write(array.data)
+        self._stream.flush()
+        self._reply, self._payload = Reply(), []
+
+
+def _explain(error: BaseException, root: Path) -> Reply:
+    if isinstance(error, CheckError):
+        return Reply(**error.problem.model_dump())
+    if isinstance(error, KernelError):
+        return Reply(fault="kernel", message=str(error), file=error.file, line=error.line)
+    if isinstance(error, UnlaunchableError):
+        return Reply(fault="unlaunchable", message=str(error))
+    message, file, line = describe(error, root)
+    message = message.strip()[:_MAX_MESSAGE].encode(errors="replace").decode()
+    if isinstance(error, ModuleNotFoundError):
+        remedy = "install it where the kernels are measured, or add its folder to `pythonpath`"
+        return Reply(fault="runner", message=f"{message}; {remedy}", file=file, line=line)
+    return Reply(fault="kernel", message=message, file=file, line=line)
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """Have the system kill this process when the pipe's other end closes, whatever it is doing.
+
+    PR_SET_PDEATHSIG would also fire when the thread that loaded the program ends.
+    """
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    else:
+        signal.signal(signal.SIGIO, lambda *_: os._exit(1))
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def main(channel: int, lifeline: int) -> None:
+    _die_with_parent(lifeline)
+    os.set_inheritable(channel, False)
+    del sys.argv[1:]
+    Server(socket.socket(fileno=channel).makefile("rwb", 2**17)).serve()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,106 @@
+"""Calling a kernel's functions. Only the child process imports this."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.python.arrays import Array, Numpy
+from kernel_ledger.contracts.dispatch import Argument, Code, Scalar, TensorName, Verbatim
+from kernel_ledger.core import loading
+from kernel_ledger.core.includes import Function
+from kernel_ledger.core.problems import CheckError, unknown
+
+
+class Launcher:
+    def __init__(self, root: Path, code: Code) -> None:
+        self._root = root
+        self._code = code
+        self._path = code.sources[0]
+
+    def check(self, entry: str, args: Argument) -> None:
+        function = self._function(entry)
+        try:
+            signature = inspect.signature(function)
+        except ValueError:
+            return  # A compiled function may not tell, and calling it will.
+        try:
+            _applied(signature.bind, args)()
+        except TypeError as error:
+            raise CheckError(f"`args` do not fit {entry}{signature}: {error}") from None
+
+    def call(self, entry: str, args: Argument, tensors: Mapping[str, Array]) -> Callable[[], Any]:
+        return _applied(self._function(entry), _value(args, tensors))
+
+    def store(self, result: object, tensors: Mapping[str, Array], library: Numpy) -> None:
+        """Copy what the last step returned into the tensors that `returns` names."""
+        names = self._code.returns
+        values = result if isinstance(result, tuple | list) else (result,)
+        if len(values) != len(names):
+            raise self._wrong(f"{len(values)} value(s), but `returns` names {len(names)}")
+        checked = [
+            (tensors[name], self._checked(value, name, tensors[name], library))
+            for name, value in zip(names, values, strict=True)
+            if name != "_"
+        ]
+        for target, value in checked:
+            library.copy(target, value.reshape(target.shape))
+
+    def _checked(self, value: Array, name: str, target: Array, library: Numpy) -> Array:
+        if not isinstance(value, library.types):
+            raise self._wrong(f"{type(value).__name__} for {name}, not a {self._code.arrays} array")
+        array: Array = value
+        if array.dtype != target.dtype:
+            raise self._wrong(f"{array.dtype} for {name}, which is {target.dtype}")
+        # An axis of length 1, as `keepdims` leaves, moves no element.
+        if [n for n in array.shape if n != 1] != [n for n in target.shape if n != 1]:
+            raise self._wrong(
+                f"shape {list(array.shape)} for {name}, which is {list(target.shape)}"
+            )
+        return array
+
+    def _wrong(self, what: str) -> KernelError:
+        return KernelError(f"the kernel returned {what}", self._path)
+
+    @cached_property
+    def _module(self) -> object:
+        """Loaded once, so that the steps of a launch share its globals."""
+        method: Any = loading.load(
+            self._root, Function(self._path, "__dir__"), self._code.pythonpath
+        )
+        return method.__self__
+
+    def _function(self, entry: str) -> Callable[..., Any]:
+        found = self._module
+        for part in entry.split("."):
+            if not hasattr(found, part):
+                names = [n for n in dir(found) if n[0] != "_" and callable(getattr(found, n, None))]
+                raise CheckError(f"in {self._path}: {unknown('entry', part, names)}")
+            found = getattr(found, part)
+        if not callable(found):
+            raise CheckError(f"{entry} in {self._path} is not a function")
+        return found
+
+
+def _applied(function: Callable[..., Any], args: Any) -> Callable[[], Any]:
+    return partial(function, **args) if isinstance(args, Mapping) else partial(function, *args)
+
+
+def _value(argument: Argument, tensors: Mapping[str, Array]) -> object:
+    match argument:
+        case TensorName(name):
+            return tensors[name]
+        case Scalar(number):
+            return number
+        case Verbatim(value):
+            return copy.deepcopy(value)  # One call must not change what the next one gets.
+        case tuple():
+            return tuple(_value(item, tensors) for item in argument)
+        case Mapping():
+            return {name: _value(item, tensors) for name, item in argument.items()}
+    return None
