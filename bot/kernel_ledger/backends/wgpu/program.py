@@ -1,0 +1,172 @@
+"""A kernel's code on one device: its guard bands, and binding it to tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, cast
+
+import wgpu
+
+from kernel_ledger.backends import base
+from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError
+from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
+from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
+from kernel_ledger.backends.wgpu.layout import round_up
+from kernel_ledger.backends.wgpu.queue import Buffer, Queue, launching
+from kernel_ledger.backends.wgpu.reflection import Binding
+from kernel_ledger.backends.wgpu.run import BoundStep, Run
+from kernel_ledger.backends.wgpu.shaders import Template
+from kernel_ledger.contracts.dispatch import Dispatch
+from kernel_ledger.core.dtypes import Number
+from kernel_ledger.core.problems import CheckError, unknown
+
+BAND = 4096
+_WORD = 4  # WGSL stores nothing smaller than f16, and sizes its bindings in words
+_SCALARS = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST
+
+
+class Program:
+    def __init__(self, queue: Queue, template: Template) -> None:
+        self._queue = queue
+        self._template = template
+        self._by_text: dict[str, Shader] = {}
+        self._shader = lru_cache(CACHED, typed=True)(self._compile)
+        self._latest: tuple[Sequence[Dispatch], list[tuple[Shader, Call]]] = ((), [])
+
+    def check(self, steps: Sequence[Dispatch]) -> list[tuple[Shader, Call]]:
+        """Compile each step, and match its arguments. A case asks this once for each tensor."""
+        known, calls = self._latest
+        if len(known) != len(steps) or any(a is not b for a, b in zip(known, steps, strict=True)):
+            calls = [self._call(step) for step in steps]
+            self._latest = tuple(steps), calls
+        return calls
+
+    def bands(self, steps: Sequence[Dispatch], tensor: str) -> Bands:
+        """An index can't be negative, and so nothing before a binding can be reached."""
+        after = 0
+        for _, call in self.check(steps):
+            for slot in call.slots:
+                if slot.content != tensor:
+                    continue
+                if not slot.type.runtime_sized:
+                    # Nothing past its end can be reached, but a shorter tensor has to fill it.
+                    after = max(after, slot.type.size)
+                elif slot.binding.name in call.entry.measured:
+                    return Bands(0, 0, _WORD)
+                else:
+                    after = max(after, BAND, slot.type.size)
+        return Bands(0, round_up(after or BAND, _WORD), _WORD)
+
+    def allocate(self, size: int) -> Buffer:
+        return Buffer(self._queue, size)
+
+    def bind(self, steps: Sequence[Dispatch], tensors: Mapping[str, Tensor]) -> Run:
+        bound = [
+            self._bind(shader, call, step.grid, tensors)
+            for step, (shader, call) in zip(steps, self.check(steps), strict=True)
+            if 0 not in step.grid
+        ]
+        return Run(self._queue, bound)
+
+    def read(self, buffers: Sequence[base.Buffer]) -> list[Bytes]:
+        return self._queue.read([cast(Buffer, buffer).handle for buffer in buffers])
+
+    def close(self) -> None:
+        for shader in self._by_text.values():
+            shader.pipeline.cache_clear()
+        self._by_text.clear()
+        self._shader.cache_clear()
+        self._latest = ((), [])
+        self._queue.trim()
+
+    def _call(self, step: Dispatch) -> tuple[Shader, Call]:
+        preprocessed = self._template.preprocessed
+        shader = self._shader(**(step.defines if preprocessed else {}))
+        with shader.source.blamed():
+            return shader, match(shader.module, step, preprocessed=preprocessed)
+
+    def _compile(self, /, **defines: Number | str) -> Shader:
+        source = self._template.render(defines)
+        if source.text not in self._by_text:
+            if len(self._by_text) >= CACHED:
+                self._by_text.pop(next(iter(self._by_text))).pipeline.cache_clear()
+            self._by_text[source.text] = Shader(self._queue.gpu, source)
+        return self._by_text[source.text]
+
+    def _bind(
+        self, shader: Shader, call: Call, grid: tuple[int, int, int], tensors: Mapping[str, Tensor]
+    ) -> BoundStep:
+        gpu = self._queue.gpu
+        if max(grid) > (limit := gpu.limits["max-compute-workgroups-per-dimension"]):
+            shape = " × ".join(map(str, grid))
+            raise UnlaunchableError(f"the grid is {shape}, and this device allows {limit:,} a side")
+        placed = [(slot, self._resource(slot, tensors)) for slot in call.slots]
+        pipeline = shader.pipeline(call.entry.name, _access(placed), tuple(call.overrides.items()))
+        entries: list[list[object]] = [[] for _ in pipeline.group_layouts]
+        for slot, resource in placed:
+            entries[slot.binding.group].append(
+                {"binding": slot.binding.index, "resource": resource}
+            )
+        with launching():
+            groups = [
+                gpu.create_bind_group(layout=layout, entries=own)
+                for layout, own in zip(pipeline.group_layouts, entries, strict=True)
+            ]
+        resets = [
+            (resource["buffer"], slot.content)
+            for slot, resource in placed
+            if isinstance(slot.content, bytes) and slot.binding.writable
+        ]
+        size = sum(resource["size"] for _, resource in placed)
+        return BoundStep(pipeline.handle, groups, grid, size, resets)
+
+    def _resource(self, slot: Slot, tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+        if isinstance(slot.content, bytes):
+            handle = self._queue.create(len(slot.content), _SCALARS)
+            self._queue.write(handle, slot.content)
+            return {"buffer": handle, "offset": 0, "size": len(slot.content)}
+        if slot.content not in tensors:
+            raise CheckError(f"`args`: {unknown('tensor', slot.content, tensors)}")
+        tensor = tensors[slot.content]
+        check_dtype(slot, tensor.dtype)
+        buffer = cast(Buffer, tensor.buffer)
+        limit = self._queue.gpu.limits[f"max-{slot.binding.space}-buffer-binding-size"]
+        size = _binding_size(slot, tensor, buffer.size - tensor.offset, limit)
+        return {"buffer": buffer.handle, "offset": tensor.offset, "size": size}
+
+
+def _binding_size(slot: Slot, tensor: Tensor, room: int, limit: int) -> int:
+    size, declared = math.prod(tensor.shape) * tensor.dtype.size, slot.type
+    too_long = not declared.runtime_sized and size > round_up(declared.size, _WORD)
+    if room < declared.size or too_long:
+        raise CheckError(
+            f"tensor {slot.content!r} has {size:,} bytes, but {slot.binding.name} is "
+            f"{declared.name}, which takes {'at least ' * declared.runtime_sized}"
+            f"{declared.size:,}; state the sizes that the kernel is for in `requires`"
+        )
+    if max(size, declared.size) > limit:
+        raise UnlaunchableError(
+            f"{slot.binding.name} takes {max(size, declared.size):,} bytes, "
+            f"and this device binds at most {limit:,}"
+        )
+    return min(room, limit - limit % _WORD)
+
+
+def _access(placed: Sequence[tuple[Slot, dict[str, Any]]]) -> tuple[Binding, ...]:
+    """wgpu lets two bindings share a buffer that is written only if both are writable."""
+    written = {
+        resource["buffer"]: slot.binding for slot, resource in placed if slot.binding.writable
+    }
+    bindings = []
+    for slot, resource in placed:
+        binding, writer = slot.binding, written.get(resource["buffer"])
+        if writer and binding.space == "uniform":
+            raise CheckError(
+                f"the uniform {binding.name} can't share a buffer with {writer.name}, "
+                "which is written; remove `inplace`"
+            )
+        bindings.append(replace(binding, writable=True) if writer else binding)
+    return tuple(bindings)

@@ -1,0 +1,105 @@
+"""From a contract's code and `defines` to WGSL text. Nothing here needs a device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kernel_ledger.backends.base import KernelError, Parameter, Signature
+from kernel_ledger.backends.wgpu.layout import Type
+from kernel_ledger.backends.wgpu.preprocessor import preprocess
+from kernel_ledger.backends.wgpu.reflection import Binding, Module
+from kernel_ledger.backends.wgpu.source import Source, join
+from kernel_ledger.backends.wgpu.syntax import ReadError
+from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.core.dtypes import Number
+from kernel_ledger.core.includes import Function
+from kernel_ledger.core.loading import describe, load
+from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.tree import DiskTree
+
+
+class Template:
+    """A kernel's sources before `defines` are applied."""
+
+    def __init__(self, root: Path, code: Code) -> None:
+        self._tree = DiskTree(root)
+        self._code = code
+        self._generator: Callable[..., Any] | None = None
+
+    @property
+    def preprocessed(self) -> bool:
+        return self._code.preprocess is not None
+
+    def render(self, defines: Mapping[str, Number | str]) -> Source:
+        code = self._code
+        if code.preprocess is None:
+            return self._joined
+        if isinstance(code.preprocess, Function):
+            text = self._generate(code.preprocess, defines)
+            return Source(text, self._joined.places, generated_from=self._joined.text)
+        return preprocess(self._tree, code.sources, code.include, defines)
+
+    @cached_property
+    def _joined(self) -> Source:
+        return join(self._tree, self._code.sources)
+
+    def _generate(self, function: Function, defines: Mapping[str, Number | str]) -> str:
+        root, template = self._tree.root, self._joined.text
+        if self._tree.read(function.path) is None:
+            raise CheckError(f"`preprocess`: there is no file {function.path!r}")
+        try:
+            self._generator = self._generator or load(root, function, self._code.pythonpath)
+            text = self._generator(template, dict(defines))
+        except CheckError:
+            raise
+        except (Exception, SystemExit) as error:
+            message, file, line = describe(error, root)
+            message = f"{function} raised {message}"
+            if isinstance(error, ModuleNotFoundError):
+                raise CheckError(message, file=file, line=line, fault="runner") from None
+            raise KernelError(message, file or function.path, line) from None
+        if not isinstance(text, str):
+            message = f"{function} must return WGSL as a str, and returned {type(text).__name__}"
+            raise CheckError(message, file=function.path)
+        return text
+
+
+def signatures(root: Path, code: Code) -> list[Signature]:
+    source = Template(root, code).render({})
+    with source.blamed():
+        module = Module(source.text)
+        return [
+            Signature(
+                name,
+                tuple(_parameter(module, b) for b in module.bindings.values() if b.name in e.uses),
+                module.workgroup_size(name, {}),
+            )
+            for name, e in module.entries.items()
+        ]
+
+
+def _parameter(module: Module, binding: Binding) -> Parameter:
+    with suppress(ReadError):  # the type may be a macro that only a contract defines
+        type_ = module.type_of(binding.name)
+        is_array = type_.runtime_sized or type_.kind == "array"
+        if binding.space == "uniform" or not (is_array or binding.writable):
+            return _value(binding.name, type_)
+        item = type_.item
+        lanes = item.count or 1
+        return Parameter(binding.name, "tensor", item.number.dtype, lanes, binding.writable)
+    if binding.space == "uniform":
+        return Parameter(binding.name, "struct")
+    return Parameter(binding.name, "tensor", writable=binding.writable)
+
+
+def _value(name: str, type_: Type) -> Parameter:
+    if type_.kind != "struct":
+        return Parameter(name, "scalar", type_.number.dtype, type_.count or 1)
+    members = list(type_.members)
+    while members and members[-1].padding:
+        members.pop()
+    return Parameter(name, "struct", members=tuple(_value(m.name, m.type) for m in members))
