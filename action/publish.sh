@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs `publish` or `reseed`. They hold the token, and run none of the repository's code.
+# shellcheck source=action/common.sh
+. "$(dirname "$0")/common.sh"
+
+if [[ $KL_MODE == reseed ]]; then arguments=(reseed); else arguments=(publish); fi
+[[ $KL_ALLOW_SOFTWARE == true ]] && arguments+=(--allow-software)
+[[ $KL_REPORT_ONLY == true && $KL_MODE != reseed ]] && arguments+=(--report-only)
+
+# With no files the command still runs, so that a lost runner ends in a status that says so.
+if [[ $KL_MODE == check ]]; then
+  folder=$KL_FOLDER/out
+  [[ -f $folder/results.json ]] && arguments+=("$folder/results.json")
+elif [[ -d $KL_RESULTS ]]; then
+  folder=$(realpath "$KL_RESULTS")
+  mapfile -d '' -t files < <(find "$folder" -type f -name '*.json' -print0 | sort -z)
+  arguments+=("${files[@]}")
+fi
+
+[[ $KL_IMAGE ]] || exec "$KL_COMMAND" "${arguments[@]}"
+
+container_options
+options+=(--network host --volume "$PWD:$PWD" --volume "$GITHUB_EVENT_PATH:$GITHUB_EVENT_PATH:ro")
+[[ ${folder:-$PWD} == "$PWD" ]] || options+=(--volume "$folder:$folder:ro")
+for name in GITHUB_OUTPUT GITHUB_STEP_SUMMARY; do
+  options+=(--env "$name" --volume "${!name}:${!name}")
+done
+for name in GITHUB_{TOKEN,API_URL,SERVER_URL,REPOSITORY,RUN_ID,EVENT_NAME,EVENT_PATH} \
+  {https,no}_proxy {HTTPS,NO}_PROXY; do
+  options+=(--env "$name")
+done
+exec docker run "${options[@]}" "$KL_IMAGE" "${arguments[@]}"
