@@ -55,9 +55,7 @@ class Verbatim:
 
 
 # A tuple is a struct, vector or array by position, and a mapping is a struct by its members' names.
-Argument = (
-    TensorName | Scalar | Verbatim | tuple["Argument", ...] | Mapping[str, "Argument"] | None
-)
+Argument = TensorName | Scalar | Verbatim | tuple["Argument", ...] | Mapping[str, "Argument"] | None
 Arguments = tuple[Argument, ...] | Mapping[str, Argument]
 
 

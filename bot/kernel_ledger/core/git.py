@@ -57,11 +57,6 @@ class Git:
         message = f"{base} and {head} share no history here; try `git fetch --unshallow`"
         raise CheckError(message, fault="runner")
 
-    def ignored(self) -> list[str]:
-        """The ignored files, and the ignored folders with a closing slash."""
-        listing = self.attempt("ls-files", "-zoi", "--exclude-standard", "--directory")
-        return (listing or "").split("\0")[:-1]
-
     def blob(self, name: str) -> bytes:
         questions, answers = self._reader.stdin, self._reader.stdout
         assert questions and answers

@@ -67,7 +67,9 @@ def _imports(tree: Tree, path: str, text: str, roots: Sequence[str]) -> Iterator
             package = posixpath.join(posixpath.dirname(path), *[".."] * (node.level - 1))
             for alias in node.names:
                 module = f"{node.module}.{alias.name}" if node.module else alias.name
-                yield from _existing(tree, _module_files(module), [package] if node.level else roots)
+                yield from _existing(
+                    tree, _module_files(module), [package] if node.level else roots
+                )
 
 
 def _module_files(module: str) -> list[str]:

@@ -35,8 +35,11 @@ class Tree(ABC):
 
     def glob(self, pattern: str) -> list[str]:
         """The files that a pattern names. `**` crosses folders; a folder names all that it holds."""
-        folder = posixpath.dirname(re.split(r"[*?]", pattern.rstrip("/"))[0])
-        return [path for path in self.files(folder) if _glob(pattern).fullmatch(path)]
+        return list(filter(_glob(pattern).fullmatch, self._versioned))
+
+    @cached_property
+    def _versioned(self) -> list[str]:
+        return self.files()
 
 
 class DiskTree(Tree):
@@ -60,13 +63,13 @@ class DiskTree(Tree):
         found = (self.root / folder).rglob("*")
         return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
 
-    def glob(self, pattern: str) -> list[str]:
-        # What git ignores is in no commit, so it would make the same tree hash differently there.
-        return [path for path in super().glob(pattern) if not path.startswith(self._ignored)]
-
     @cached_property
-    def _ignored(self) -> tuple[str, ...]:
-        return (".git/", *Git(self.root).ignored())
+    def _versioned(self) -> list[str]:
+        # What git ignores is in no commit, so it would make the same tree hash differently there.
+        listing = Git(self.root).attempt("ls-files", "-zco", "--exclude-standard")
+        if not listing:
+            return self.files()
+        return sorted({path for path in listing.split("\0") if (self.root / path).is_file()})
 
 
 class GitTree(Tree):

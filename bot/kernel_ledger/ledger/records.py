@@ -102,11 +102,18 @@ class Entry(Model):
         return all(record.result != "fail" for record in self.records)
 
     @property
-    def platform(self) -> Device:
+    def cc(self) -> int | None:
+        return self._runs.cc
+
+    @property
+    def measured_on(self) -> Device:
         """The device as it was when this entry was measured."""
-        runs = next((r.evidence for r in self.records if r.claim == "runs"), Evidence())
-        driver, compiler = runs.driver or "", runs.compiler or ""
-        return Device(slug=self.device, driver=driver, compiler=compiler, cc=runs.cc)
+        driver, compiler = self._runs.driver or "", self._runs.compiler or ""
+        return Device(slug=self.device, driver=driver, compiler=compiler, cc=self.cc)
+
+    @property
+    def _runs(self) -> Evidence:
+        return next((r.evidence for r in self.records if r.claim == "runs"), None) or Evidence()
 
 
 class Finding(Model):
@@ -176,7 +183,7 @@ def loads(kind: type[_Stored], text: str, file: str) -> _Stored:
             message = f"has a format version other than {FORMAT_VERSION}; upgrade kernel-ledger"
         else:
             cause = f"{where}: {first['msg']}" if where else first["msg"]
-            remedy = "restore it, or seed the kernel" if kind is Entry else "measure again"
+            remedy = "restore it, or delete it and seed again" if kind is Entry else "measure again"
             message = f"is not a readable {fault} file ({cause}); {remedy}"
         raise CheckError(message, file=file, fault=fault) from None
 

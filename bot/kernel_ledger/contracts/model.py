@@ -1,0 +1,96 @@
+"""A kernel's contract, with every default filled in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kernel_ledger.contracts.claims import Claim, Guard, Numeric, Parity, Speedup
+from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.contracts.launch import Scratch, Step
+from kernel_ledger.core.devices import Device
+from kernel_ledger.core.dtypes import DType
+from kernel_ledger.core.expressions import Expression
+from kernel_ledger.core.includes import Function
+from kernel_ledger.core.intervals import Intervals
+from kernel_ledger.core.problems import CheckError, Fault
+from kernel_ledger.ops.model import Op, Values
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a contract stands. `lines` has its keys, and its claims by name."""
+
+    file: str
+    line: int
+    lines: Mapping[str, int] = field(default_factory=dict)
+
+    def of(self, key: str | None) -> int:
+        return self.lines.get(key or "", self.line)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The values that one input tensor takes."""
+
+    range: Intervals
+    domain: Intervals
+    encode: Function | None = None
+    decode: Function | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contract:
+    name: str = field(compare=False)
+    place: Place = field(compare=False)
+    unused: tuple[str, ...] = field(default=(), compare=False)  # keys for another back end
+
+    op: Op
+    dtypes: Mapping[str, DType]  # of the op's tensors that this kernel has
+    inputs: Mapping[str, Inputs]
+    edges: tuple[Mapping[str, float], ...] = ()  # values that inputs take together
+    params: Mapping[str, tuple[Expression, ...]] = field(default_factory=dict)  # the values tried
+    cases: tuple[Values, ...]  # the author's, or else the op's model shapes
+    requires: Expression | None = None
+    devices: Expression | None = None
+    flush_subnormals: bool = False
+    claims: tuple[Claim, ...]
+    relative_floor: float = 1.0
+    waive: Mapping[str, str] = field(default_factory=dict)
+
+    code: Code
+    steps: tuple[Step, ...]
+    scratch: Mapping[str, Scratch] = field(default_factory=dict)
+    inplace: Mapping[str, str] = field(default_factory=dict)
+    zeroed: tuple[str, ...] = ()
+    depends: tuple[str, ...] = ()
+
+    @property
+    def numeric(self) -> list[Numeric]:
+        return [claim for claim in self.claims if isinstance(claim, Numeric)]
+
+    @property
+    def guard(self) -> Guard | None:
+        return next((claim for claim in self.claims if isinstance(claim, Guard)), None)
+
+    @property
+    def others(self) -> list[str]:
+        """The kernels that this one is compared with."""
+        return sorted({c.other for c in self.claims if isinstance(c, Parity | Speedup)})
+
+    def bound(self, metric: str, output: str) -> float | None:
+        bounds = [c.bound for c in self.numeric if c.name == metric and output in c.outputs]
+        return min(bounds, default=None)
+
+    def fits(self, device: Device) -> bool:
+        if device.platform != self.code.platform:
+            return False
+        try:
+            return self.devices is None or bool(self.devices(device.traits))
+        except ValueError:  # such as ceil(cc), on a device that has no cc
+            return False
+
+    def error(self, message: str, key: str | None = None, fault: Fault = "contract") -> CheckError:
+        """An error at this contract, or at one of its keys."""
+        file, line = self.place.file, self.place.of(key)
+        return CheckError(message, file=file, line=line, kernel=self.name, fault=fault)

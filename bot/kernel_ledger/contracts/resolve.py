@@ -1,0 +1,100 @@
+"""From one kernel's keys to its contract."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from kernel_ledger.contracts import resolve_launch as launch
+from kernel_ledger.contracts import resolve_op as ops
+from kernel_ledger.contracts.document import Map
+from kernel_ledger.contracts.model import Contract, Place
+from kernel_ledger.contracts.resolve_claims import resolve_claims
+from kernel_ledger.contracts.schema import ClaimKeys, KernelKeys
+from kernel_ledger.contracts.scope import Scope, known
+from kernel_ledger.contracts.validation import Mistake, at, validate
+from kernel_ledger.core.devices import TRAITS
+from kernel_ledger.core.dtypes import DType
+from kernel_ledger.ops.model import Op
+
+
+def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) -> Contract:
+    """`data` has the defaults laid under it, and `own` names the kernel's own keys."""
+    keys = validate(KernelKeys, data)
+    backend = launch.resolve_backend(keys)
+    foreign = launch.foreign_keys(backend) & keys.model_fields_set
+    keys = keys.model_copy(update={key: KernelKeys.model_fields[key].default for key in foreign})
+
+    op = ops.resolve_op(keys)
+    scope = Scope([*op.sizes, *op.params], op.derived).let(keys.let)
+    scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
+    steps = launch.resolve_steps(keys, backend, scope, [*op.tensors, *scratch])
+    passed = set().union(*(step.tensors for step in steps))
+    dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
+    _check_memory(keys, op, dtypes)
+    inputs = ops.resolve_inputs(keys, op, dtypes)
+
+    used = set().union(*(step.names for step in steps))
+    if any(op.inputs[tensor].role == "table" for tensor in inputs):
+        used.add("offset")  # the kernel is told it through the tables
+    params = ops.resolve_params(keys, op, used)
+    requires = scope.optional(keys.requires, "requires")
+    with at("claims"):
+        outputs = {output: dtypes[output] for output in op.outputs}
+        claims = resolve_claims(keys.claims or ClaimKeys(), outputs, scope)
+
+    lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
+    flush = backend == "wgpu" if keys.flush_subnormals is None else keys.flush_subnormals
+    return Contract(
+        name=name,
+        place=Place(file, line, {str(key): number for key, number in lines.items()}),
+        unused=tuple(sorted(foreign.intersection(own))),
+        op=op,
+        dtypes=dtypes,
+        inputs=inputs,
+        edges=ops.resolve_edges(keys, op, inputs),
+        params=params,
+        cases=ops.resolve_cases(keys, op, params, requires),
+        requires=requires,
+        devices=Scope(TRAITS).optional(keys.devices, "devices"),
+        flush_subnormals=flush,
+        claims=claims,
+        relative_floor=keys.relative_floor
+        if any(c.name == "max_relative" for c in claims)
+        else 1.0,
+        waive=keys.waive.model_dump(exclude_none=True) if keys.waive else {},
+        code=launch.resolve_code(keys, backend),
+        steps=steps,
+        scratch=scratch,
+        inplace=keys.inplace,
+        zeroed=tuple(sorted(set(keys.zeroed))),
+        depends=tuple(sorted(set(keys.depends))),
+    )
+
+
+def _tensors(keys: KernelKeys, op: Op, passed: set[str]) -> list[str]:
+    """The op's tensors that the kernel has. It must have all but the optional ones."""
+    for output, source in keys.inplace.items():
+        with at("inplace", output):
+            pair = {known("output", output, op.outputs), known("input", source, op.inputs)}
+            passed = passed | pair if passed & pair else passed
+    with at("returns"):
+        passed |= {known("output", name, op.outputs) for name in keys.returns if name != "_"}
+    for name, tensor in op.tensors.items():
+        if name not in passed and not getattr(tensor, "optional", False):
+            raise Mistake(f"the kernel is never given {name}; name it in `args`", "args")
+    return [name for name in op.tensors if name in passed]
+
+
+def _check_memory(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> None:
+    for output, source in keys.inplace.items():
+        alike = op.outputs[output].shape == op.inputs[source].shape
+        encoded = source in keys.inputs and keys.inputs[source].encode
+        shared = list(keys.inplace.values()).count(source) > 1
+        if not alike or encoded or shared or dtypes[output] != dtypes[source]:
+            message = f"{output} can overwrite {source} only alone, in the same shape and dtype"
+            raise Mistake(message, "inplace", output)
+    with at("zeroed"):
+        for name in keys.zeroed:
+            known(
+                "output", name, [n for n in (*op.outputs, *keys.scratch) if n not in keys.inplace]
+            )

@@ -1,0 +1,146 @@
+"""From a kernel's keys to how it is built and launched."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from typing import Any
+
+from kernel_ledger.contracts.dispatch import Backend, Code, TensorName, Verbatim
+from kernel_ledger.contracts.launch import Computed, Scratch, Step, Template
+from kernel_ledger.contracts.schema import KernelKeys, StepKeys
+from kernel_ledger.contracts.scope import Scope, function
+from kernel_ledger.contracts.validation import Mistake, at
+from kernel_ledger.core.dtypes import DTYPES, Number
+from kernel_ledger.core.expressions import Expression, parse
+
+_SUFFIXES: dict[str, Backend] = {".wgsl": "wgpu", ".py": "python"}
+_SUFFIXES |= dict.fromkeys([".cu", ".cuh", ".ptx", ".cubin"], "cuda")
+
+# Defaults may hold keys for several back ends. Each kernel takes those of its own.
+_KEYS_OF: dict[Backend, set[str]] = {
+    "wgpu": {"grid", "defines", "include", "preprocess"},
+    "cuda": {"grid", "block", "shared", "defines", "include", "flags"},
+    "python": {"arrays", "returns"},
+}
+_TYPED = re.compile(rf"\s*({'|'.join(DTYPES)})\s*\(")
+
+
+def resolve_backend(keys: KernelKeys) -> Backend:
+    if not keys.source:
+        raise Mistake("`source` is missing; name the kernel's file", "source")
+    backend = keys.backend or _SUFFIXES.get(PurePosixPath(keys.source[-1]).suffix)
+    if backend is None:
+        raise Mistake("`backend` is missing; add wgpu, cuda or python", "source")
+    return backend
+
+
+def foreign_keys(backend: Backend) -> set[str]:
+    return set().union(*_KEYS_OF.values()) - _KEYS_OF[backend]
+
+
+def resolve_code(keys: KernelKeys, backend: Backend) -> Code:
+    with at("preprocess"):
+        generator = keys.preprocess not in (None, "c")
+        preprocess = function(keys.preprocess or "") if generator else None
+    return Code(
+        backend,
+        tuple(keys.source),
+        tuple(keys.include),
+        tuple(keys.flags),
+        "c" if keys.preprocess == "c" else preprocess,
+        tuple(keys.pythonpath),
+        keys.arrays,
+        tuple(keys.returns),
+    )
+
+
+def resolve_scratch(keys: KernelKeys, scope: Scope, taken: Collection[str]) -> dict[str, Scratch]:
+    scratch = {}
+    for name, spec in sorted(keys.scratch.items()):
+        with at("scratch", name):
+            if name in taken:
+                raise ValueError(f"{name} is already a name in this op; rename it")
+            scratch[name] = Scratch(tuple(map(scope.read, spec.shape)), DTYPES[spec.dtype])
+    return scratch
+
+
+def resolve_steps(
+    keys: KernelKeys, backend: Backend, scope: Scope, tensors: Collection[str]
+) -> tuple[Step, ...]:
+    """A step takes the keys that it leaves out from its kernel."""
+    reader = _StepReader(backend, scope, tensors)
+    if not keys.steps:
+        return (reader.step(keys),)
+    steps = []
+    for index, step in enumerate(keys.steps):
+        own = {key: getattr(step, key) for key in step.model_fields_set - foreign_keys(backend)}
+        with at("steps", index):
+            steps.append(reader.step(keys.model_copy(update=own)))
+    return tuple(steps)
+
+
+class _StepReader:
+    def __init__(self, backend: Backend, scope: Scope, tensors: Collection[str]) -> None:
+        self.backend = backend
+        self.scope = scope
+        self.tensors = tensors
+
+    def step(self, keys: StepKeys) -> Step:
+        for key, example in (
+            ("args", "[x, out, u32(n)]"),
+            ("grid", "[ceil(n / 256)]"),
+            ("block", "[256]"),
+        ):
+            if getattr(keys, key) is None and key not in foreign_keys(self.backend):
+                raise Mistake(f"`{key}` is missing; add it, as in {key}: {example}")
+        return Step(
+            keys.entry,
+            self.argument(keys.args, "args"),
+            self.extent(keys.grid, "grid"),
+            self.extent(keys.block, "block"),
+            self.scope.optional(keys.shared, "shared"),
+            {name: self.define(name, value) for name, value in keys.defines.items()},
+        )
+
+    def extent(self, axes: list[Number | str] | None, key: str) -> tuple[Expression, ...]:
+        with at(key):
+            return tuple(map(self.scope.read, axes or ()))
+
+    def define(self, name: str, value: Number | str | None) -> Computed | Verbatim:
+        with at("defines", name):
+            if not re.fullmatch(r"\w+(\([\w, ]*\))?", name):
+                raise ValueError(f"{name!r} is no macro's name; quote a value that holds a comma")
+            if isinstance(value, str) and _TYPED.match(value):
+                return self.scalar(value)
+            return Verbatim(1 if value is None else value)
+
+    def argument(self, value: Any, key: str | int) -> Template:
+        with at(key):
+            if isinstance(value, list):
+                return tuple(self.argument(item, index) for index, item in enumerate(value))
+            if isinstance(value, dict):
+                if value.keys() == {"value"} and self.backend == "python" and key != "args":
+                    return Verbatim(_plain(value["value"]))
+                if isinstance(key, str) and (bad := [k for k in value if not k.isidentifier()]):
+                    raise ValueError(f"{bad[0]!r} is no name; quote a value that holds a comma")
+                return {name: self.argument(item, name) for name, item in value.items()}
+            if value is None:
+                return None
+            return TensorName(value) if value in self.tensors else self.scalar(value)
+
+    def scalar(self, source: str | Number) -> Computed:
+        expression = parse(source)
+        match expression.term:
+            case (str() as name, inner) if name in DTYPES:
+                inside = Expression(inner, expression.text)
+                return Computed(self.scope.admit(inside, self.tensors), DTYPES[name])
+        return Computed(self.scope.admit(expression, self.tensors))
+
+
+def _plain(value: Any) -> Any:
+    """Without the document's lines."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,79 @@
+"""What the ledger says of a kernel today: whether it is audited, and whether it is preferred."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kernel_ledger.contracts.claims import BIT_STABLE
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.includes import closure
+from kernel_ledger.ledger.plan import Snapshot
+from kernel_ledger.ledger.records import Entry
+
+State = Literal["audited", "stale", "failing", "waived", "unmeasured"]
+
+PREFERRED_WITHIN = 1e-3
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One kernel on one device. `device` is None where the ledger has none that the kernel fits."""
+
+    kernel: str
+    device: str | None
+    state: State
+    preferred: bool
+
+    @property
+    def audited(self) -> bool:
+        return self.state == "audited"
+
+
+def standings(snapshot: Snapshot) -> list[Standing]:
+    devices = snapshot.ledger.devices
+    found = []
+    for name, contract in snapshot.contracts.items():
+        entries = {slug: snapshot.ledger.get(slug, name) for slug in devices}
+        slugs = [slug for slug, entry in entries.items() if entry or contract.fits(devices[slug])]
+        for slug in slugs:
+            state = _state(contract, snapshot.revisions[name], entries[slug])
+            found.append(Standing(name, slug, state, state == "audited" and _tight(contract)))
+        if not slugs:
+            found.append(Standing(name, None, "unmeasured", preferred=False))
+    return found
+
+
+def uncontracted(snapshot: Snapshot) -> list[str]:
+    """GPU sources that no contract names or includes."""
+    tree, used = snapshot.tree, set()
+    for code in {contract.code for contract in snapshot.contracts.values()}:
+        used.update(closure(tree, code.sources, code.include))
+    sources = [path for suffix in ("wgsl", "cu") for path in tree.glob(f"**/*.{suffix}")]
+    return sorted(set(sources) - used)
+
+
+def _state(contract: Contract, revision: str, entry: Entry | None) -> State:
+    if entry is None:
+        return "unmeasured"
+    if entry.revision != revision:
+        return "stale"
+    records = {record.label: record for record in entry.records}
+    missed = {record.label for record in entry.records if record.result != "pass"}
+    for claim in contract.claims:
+        record = records.get(claim.label)
+        if record is None or record.bound != claim.bound or not claim.holds(record.measured):
+            missed.add(claim.label)
+    if not missed:
+        return "audited"
+    return "waived" if entry.passing and missed <= contract.waive.keys() else "failing"
+
+
+def _tight(contract: Contract) -> bool:
+    """Whether a dispatcher can swap the kernel in without anyone noticing."""
+    outputs = contract.op.outputs
+    bounds = [
+        contract.bound(m, output) for m in ("max_absolute", "max_relative") for output in outputs
+    ]
+    close = all(bound is not None and bound <= PREFERRED_WITHIN for bound in bounds)
+    return BIT_STABLE in contract.claims or (close and contract.relative_floor <= 1)

@@ -1,0 +1,114 @@
+"""The one-input and two-input ops. Each is a formula, which serves every kind of reference."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.intervals import Intervals, between, magnitudes, within
+from kernel_ledger.ops.model import FINITE, Input, Op, Output, expressions, table
+
+SIGNS = (0.0, -0.0, 1, -1, 0.5, -0.5, 1e-30, -1e-30)
+TIES = (0.5, -0.5, 1.5, -1.5, 2.5, -2.5, 0.49999997, 0.0, -0.0, 8388608, 1e-30)
+UNITS = (0, 1, -1)
+
+EXACT = (0.0, 0.0)
+TIGHT = (1e-5, 1e-5)
+GROWING = (1e-4, 1e-5)  # results far above 1 have fewer digits after the point
+
+EIGHT = within(8)
+DIVISORS = magnitudes(0.25, 8)
+_FLAT = expressions("n")
+
+
+def elementwise(
+    name: str,
+    formula: Expression,
+    inputs: Mapping[str, tuple[Intervals, Intervals]],
+    edges: tuple[Mapping[str, float], ...] = (),
+    claim: tuple[float, float] | None = None,
+) -> Op:
+    """`inputs` gives each one's range and domain."""
+    return Op(
+        name,
+        "elementwise",
+        {tensor: Input(_FLAT, *sets) for tensor, sets in inputs.items()},
+        {"out": Output(_FLAT)},
+        builtin=formula,
+        edges=edges,
+        shapes=table("n", (1,), (1000,), (3072,), (448 * 1024,), (4 * 8192,)),
+        small={"n": 37},
+        claim=claim,
+    )
+
+
+def _unary(
+    name: str,
+    formula: str,
+    range: Intervals = EIGHT,
+    edges: tuple[float, ...] = UNITS,
+    claim: tuple[float, float] = TIGHT,
+    domain: Intervals = FINITE,
+) -> Op:
+    inputs = {"x": (range, domain)}
+    return elementwise(name, parse(formula), inputs, table("x", *zip(edges)), claim)
+
+
+def _binary(
+    name: str,
+    formula: str,
+    edges: tuple[tuple[float, float], ...] = ((0, 0), (1, -1), (1, 1), (0, 5), (-1, 3)),
+    claim: tuple[float, float] = TIGHT,
+    a: tuple[Intervals, Intervals] = (EIGHT, FINITE),
+    b: tuple[Intervals, Intervals] = (EIGHT, FINITE),
+) -> Op:
+    return elementwise(name, parse(formula), {"a": a, "b": b}, table("a b", *edges), claim)
+
+
+ELEMENTWISE = (
+    _unary("neg", "-x", edges=SIGNS, claim=EXACT),
+    _unary("abs", "abs(x)", edges=SIGNS, claim=EXACT),
+    _unary("relu", "maximum(x, 0)", edges=SIGNS, claim=EXACT),
+    _unary("sign", "where(x > 0, 1, where(x < 0, -1, x))", edges=SIGNS, claim=EXACT),
+    _unary("step", "where(x > 0, 1, 0)", edges=SIGNS, claim=EXACT),
+    _unary("sqr", "x * x", edges=SIGNS),
+    _unary("floor", "floor(x)", edges=TIES, claim=EXACT),
+    _unary("ceil", "ceil(x)", edges=TIES, claim=EXACT),
+    _unary("round", "round(x)", edges=TIES, claim=EXACT),
+    _unary("sqrt", "sqrt(x)", between(0.01, 100), edges=(0, 1, 4)),
+    _unary("rsqrt", "1 / sqrt(x)", between(0.01, 100), edges=(1, 4, 0.01)),
+    _unary("log", "log(x)", between(0.01, 100), edges=(1, math.e, 0.01)),
+    _unary("recip", "1 / x", DIVISORS, edges=(1, -1, 0.25, -0.25, 8)),
+    _unary("exp", "exp(x)", between(-10, 5), claim=GROWING),
+    _unary("sin", "sin(x)", within(20), domain=within(1e4)),
+    _unary("cos", "cos(x)", within(20), domain=within(1e4)),
+    _unary("tanh", "tanh(x)", within(5)),
+    _unary("erf", "erf(x)", within(6)),
+    _unary("sigmoid", "1 / (1 + exp(-x))", within(6)),
+    _unary("silu", "x * sigmoid(x)", within(6)),
+    # Written so that nothing cancels in the left tail, as 1 + erf and 1 + tanh would.
+    _unary("gelu", "x / 2 * erfc(-x / sqrt(2))", within(6)),
+    _unary("gelu_tanh", "x * sigmoid(sqrt(8 / pi) * (x + 0.044715 * x * x * x))", within(6)),
+    _binary("add", "a + b"),
+    _binary("sub", "a - b"),
+    _binary("mul", "a * b"),
+    _binary("div", "a / b", ((1, 1), (0, 3), (-1, 4)), b=(DIVISORS, FINITE)),
+    _binary(
+        "rem",
+        "a % b",
+        ((5, 3), (5, -3), (-5, 3), (-5, -3)),
+        a=(EIGHT, magnitudes(2**-8, 2**8)),
+        b=(DIVISORS, magnitudes(2**-8, 2**8)),
+    ),
+    _binary("maximum", "maximum(a, b)", ((1, 1), (0.0, -0.0), (-1, 2)), EXACT),
+    _binary("minimum", "minimum(a, b)", ((1, 1), (0.0, -0.0), (-1, 2)), EXACT),
+    _binary(
+        "pow",
+        "a ** b",
+        ((2, 3), (1, 3), (4, -2)),
+        GROWING,
+        a=(between(0.5, 4), between(1e-30, 1e30)),
+        b=(within(3), within(128)),
+    ),
+)
