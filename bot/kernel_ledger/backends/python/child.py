@@ -17,7 +17,7 @@ import numpy as np
 from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
 from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
-from kernel_ledger.backends.python.process import Reply
+from kernel_ledger.backends.python.process import Reply, stream_of
 from kernel_ledger.backends.python.program import Launch
 from kernel_ledger.core.loading import describe
 from kernel_ledger.core.problems import CheckError
@@ -161,7 +161,7 @@ def main(channel: int, lifeline: int) -> None:
     _die_with_parent(lifeline)
     os.set_inheritable(channel, False)
     del sys.argv[1:]
-    Server(socket.socket(fileno=channel).makefile("rwb", 2**17)).serve()
+    Server(stream_of(socket.socket(fileno=channel))).serve()
 
 
 if __name__ == "__main__":

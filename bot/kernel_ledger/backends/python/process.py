@@ -16,8 +16,9 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from io import BufferedRWPair
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import Field, ValidationError
 
@@ -27,6 +28,7 @@ from kernel_ledger.core.problems import CheckError, Model
 
 _MAX_REPLY_BYTES = 2**20
 _LOG_TAIL_BYTES = 2**14
+_STREAM_BUFFER_BYTES = 2**17
 _EXIT_SECONDS = 2
 
 
@@ -44,6 +46,10 @@ class Reply(Model):
             raise UnlaunchableError(self.message)
         if self.fault:
             raise CheckError(self.message, file=self.file, line=self.line, fault=self.fault)
+
+
+def stream_of(end: socket.socket) -> BufferedRWPair:
+    return cast(BufferedRWPair, end.makefile("rwb", _STREAM_BUFFER_BYTES))
 
 
 class Process:
@@ -66,7 +72,7 @@ class Process:
                 pass_fds=inherited,
                 env=_environment(),
             )
-            self._stream = self._open.enter_context(ours.makefile("rwb", 2**17))
+            self._stream = self._open.enter_context(stream_of(ours))
         os.close(lifeline)
 
     @property
