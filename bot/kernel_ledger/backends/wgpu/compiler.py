@@ -15,7 +15,7 @@ import wgpu
 from kernel_ledger.backends.base import KernelError, UnlaunchableError
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
 from kernel_ledger.backends.wgpu.source import Source
-from kernel_ledger.backends.wgpu.syntax import ReadError, without_comments
+from kernel_ledger.backends.wgpu.syntax import ReadError, check_depth, without_comments
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import CheckError
 
@@ -40,6 +40,7 @@ class Shader:
         self.source = source
         with source.blamed():
             self._text = _for_naga(without_comments(source.text), gpu.features)
+            check_depth(self._text)
             # The compiler goes first, since its word on bad syntax is the better one.
             self._handles = {frozenset[str](): self._compile(self._text)}
             self.module = Module(source.text)

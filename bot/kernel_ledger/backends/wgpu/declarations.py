@@ -75,7 +75,8 @@ def _declaration(nodes: Nodes) -> Declaration:
     attributes: dict[str, Nodes] = {}
     while len(rest) > 2 and rest[0] == "@":
         arguments = rest[2]
-        attributes[str(rest[1])] = arguments.items if isinstance(arguments, Group) else ()
+        items = arguments.items if isinstance(arguments, Group) else []
+        attributes[str(rest[1])] = items[:-1] if items and items[-1] == "," else items
         del rest[: 3 if isinstance(arguments, Group) else 2]
     keyword = str(rest.pop(0)) if rest and rest[0] in _KEYWORDS else ""
     space: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kernel_ledger.backends.wgpu.syntax import NAME, NUMBER, ReadError
 
 MAX_DEPTH = 64
-MAX_EXPANDED_WORDS = 1_000_000
+MAX_EXPANDED_WORDS = 500_000
 
 WORD = re.compile(rf"{NUMBER}|{NAME}|##|\s+|.")
 

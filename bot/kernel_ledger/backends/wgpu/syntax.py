@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 MAX_NESTING = 128
+MAX_OPERATORS = 1000
 
 NAME = r"[^\W\d]\w*"
 NUMBER = r"0[xX][\w.]*(?:(?<=[pP])[+-]\w+)?|\.?\d[\w.]*(?:(?<=[eE])[+-]\w+)?"
@@ -15,6 +16,7 @@ NUMBER = r"0[xX][\w.]*(?:(?<=[pP])[+-]\w+)?|\.?\d[\w.]*(?:(?<=[eE])[+-]\w+)?"
 _WORD = re.compile(rf"{NUMBER}|{NAME}|<<|<=|[=!]=|&&|\|\||->|\n|\S")
 _COMMENT_MARK = re.compile(r'/\*|\*/|//|\n|(?<=include) *"[^"\n]*"')
 _TEMPLATED = re.compile(r"var|(binding_)?array|atomic|bitcast|ptr|vec\d|mat\dx\d")
+_STRUCTURE = re.compile(r"[][(){};,+*/%&|^!~-]")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -62,8 +64,29 @@ def without_comments(text: str) -> str:
     return "".join(kept) + text[position:]
 
 
+def check_depth(text: str) -> None:
+    """The compiler recurses over an expression, and overflows its stack on a very deep one."""
+    operators = [0]  # so far in the expression at each open bracket
+    for mark in _STRUCTURE.finditer(text):
+        if mark[0] in ";,{":
+            operators[-1] = 0
+        if mark[0] in "([{":
+            operators.append(0)
+        elif mark[0] in ")]}":
+            operators = operators[:-1] or [0]
+        elif mark[0] not in ";,":
+            operators[-1] += 1
+        if len(operators) > MAX_NESTING or sum(operators) > MAX_OPERATORS:
+            raise ReadError(
+                f"brackets may nest {MAX_NESTING} deep, and an expression may have "
+                f"{MAX_OPERATORS:,} operators; split this one up",
+                text.count("\n", 0, mark.start()) + 1,
+            )
+
+
 def parse(text: str) -> Nodes:
     """Group the words of a text that has no comments."""
+    check_depth(text)
     stack: list[list[Node]] = [[]]  # each open group starts with its bracket
     line, previous = 1, ""
     for match in _WORD.finditer(text):
@@ -74,8 +97,6 @@ def parse(text: str) -> Nodes:
         word.line = line
         if word in "([{" or (word == "<" and _TEMPLATED.fullmatch(previous)):
             stack.append([word])
-            if len(stack) > MAX_NESTING:
-                raise ReadError(f"brackets nest more than {MAX_NESTING} deep", line)
         elif word in _OPENERS or (word == ">" and _innermost(stack) == "<"):
             _close(stack, word)
         else:

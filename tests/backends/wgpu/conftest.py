@@ -1,0 +1,14 @@
+import pytest
+
+from kernel_ledger.backends import wgpu
+from tests.backends.wgpu.bench import Bench
+
+
+@pytest.fixture(scope="session")
+def context():
+    return wgpu.connect("wgpu", None)
+
+
+@pytest.fixture
+def bench(context, tmp_path):
+    return Bench(context, tmp_path)
