@@ -1,0 +1,5 @@
+#include "../common/unary.wgsl"
+
+fn op(x: f32) -> f32 {
+  return log(x);
+}

@@ -1,0 +1,6 @@
+#include "../common/unary.wgsl"
+#include "../common/logistic.wgsl"
+
+fn op(x: f32) -> f32 {
+  return x * logistic(x);
+}

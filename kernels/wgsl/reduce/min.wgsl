@@ -1,0 +1,11 @@
+#include "../common/rows.wgsl"
+
+const IDENTITY = 0x1.fffffep127;
+
+fn combine(a: f32, b: f32) -> f32 {
+  return min(a, b);
+}
+
+fn finish(total: f32, count: u32) -> f32 {
+  return total;
+}

@@ -1,0 +1,33 @@
+// Each row over its root mean square, times a weight, by one workgroup.
+#include "common/workgroup_reduce.wgsl"
+
+struct Params {
+  cols: u32,
+  eps: f32,
+}
+
+@group(0) @binding(0) var<storage, read> x: array<f32>;
+@group(0) @binding(1) var<storage, read> weight: array<f32>;
+@group(0) @binding(2) var<storage, read_write> out: array<f32>;
+@group(0) @binding(3) var<uniform> p: Params;
+
+alias Partial = f32;
+
+fn combine(a: f32, b: f32) -> f32 {
+  return a + b;
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let base = group.x * p.cols;
+  var squares = 0.0;
+  for (var col = lane; col < p.cols; col += LANES) {
+    let value = x[base + col];
+    squares += value * value;
+  }
+  let scale = inverseSqrt(workgroup_reduce(lane, squares) / f32(p.cols) + p.eps);
+
+  for (var col = lane; col < p.cols; col += LANES) {
+    out[base + col] = x[base + col] * scale * weight[col];
+  }
+}
