@@ -34,6 +34,7 @@ def source(tmp_path):
         ("#define LONG a \\\n b\nLONG", "a b"),
         ("/* /* nested */\n#error no\n*/ kept", "kept"),
         ("#if 0\n#error no\n#if 1 / 0\n#else\nno\n#endif\n#elif 1\nyes\n#else\nno\n#endif", "yes"),
+        ("#define FLAG\n#if OTHER\nno\n#elif FLAG\nyes FLAG\n#endif", "yes"),
         ("  #  ifndef N\nyes\n#endif // N", "yes"),
     ],
 )

@@ -127,8 +127,10 @@ class _Pass:
         if name in ("ifdef", "ifndef"):
             return (_name(name, rest) in self._macros) == (name == "ifdef")
         tested = _DEFINED.sub(lambda m: f" {int((m[1] or m[2]) in self._macros)} ", rest)
+        # C refuses `#if FLAG` where FLAG is empty, but WGSL's preprocessors count it as set.
+        flags = frozenset(n for n, m in self._macros.items() if not m.body and m.parameters is None)
         try:
-            return bool(evaluate(parse(self._expand(tested)), lambda undefined: 0))
+            return bool(evaluate(parse(self._expand(tested, keep=flags)), flags.__contains__))
         except ReadError as error:
             raise ReadError(f"#{name}: {error}") from None
 
