@@ -102,4 +102,5 @@ def test_signatures_give_names_types_and_what_is_written():
         Parameter("by", "scalar", F32),
     )
     assert signatures["packed"][0] == Parameter("a", "tensor", F32, lanes=4)
+    assert Parameter("on", "scalar", DTYPES["bool"]) in signatures["unpack"][1].members
     assert [member.name for member in signatures["unpack"][1].members] == list(META)

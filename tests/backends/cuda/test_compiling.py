@@ -6,7 +6,7 @@ import pytest
 
 from kernel_ledger.backends import cuda
 from kernel_ledger.backends.base import KernelError, NoDeviceError
-from kernel_ledger.backends.cuda import discovery, nvcc
+from kernel_ledger.backends.cuda import discovery, entries, nvcc
 from kernel_ledger.backends.cuda.images import Builder
 from kernel_ledger.backends.cuda.probes import PROBES
 from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar
@@ -50,6 +50,19 @@ def test_the_architecture_is_the_one_that_would_run_on_the_device(flags, cc, exp
 def test_flags_for_another_gpu_point_to_devices(flag, cc):
     with pytest.raises(CheckError, match="`devices`"):
         nvcc.targeted([flag], cc)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "full"),
+    [
+        ("plain", "plain"),
+        ("_Z6reduceIfLj256EEvPKT_PS0_j", "reduce<float, 256>(float const*, float*, unsigned int)"),
+        ("_Z1fILi8EENSt9enable_ifIXgtT_Li0EEvE4typeEPf", "f<8>(float*)"),
+        ("__nv_static_25__eccb5256_7_unit_cu_plain__ZN2ns2stEPfi", "ns::st(float*, int)"),
+    ],
+)
+def test_a_symbol_reads_as_a_contract_would_write_it(symbol, full):
+    assert entries.demangle(symbol).full == full
 
 
 def test_a_gpu_is_chosen_by_any_part_of_its_name():

@@ -67,6 +67,18 @@ def test_static_kernels_templates_and_null_pointers_run_as_steps(program):
     assert result(program, *steps).tolist() == [71, *range(65, 364)]
 
 
+def test_programs_share_buffers_and_a_run_can_be_queued_on_a_stream(context, program):
+    from pycuda import driver
+
+    case = Case(program, [SCALE], x=VALUES, out=ZEROS)
+    with closing(context.load(PROBES.parent, Code("cuda", (PROBES.name,)))) as other:
+        run = other.bind([Dispatch("known_answer", (X, Scalar(0x3F800000)))], case.tensors)  # 1.0f
+        with context.gpu:
+            stream = driver.Stream()
+            run.queue(stream)
+        assert case.results()["out"][:2].tolist() == [2, 2]
+
+
 def test_structs_arrive_as_the_kernel_lays_them_out(program):
     step = Dispatch("unpack", (Scalar(-1), META, Scalar(2**40), OUT))
     assert result(program, step, out=np.zeros(10)).tolist() == [

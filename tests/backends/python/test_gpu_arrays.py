@@ -16,16 +16,12 @@ TRITON = """
     import triton.language as tl
 
     @triton.jit
-    def double(x, out, n, BLOCK: tl.constexpr):
+    def double(x, out, n, shift, BLOCK: tl.constexpr):
         i = tl.arange(0, BLOCK)
-        tl.store(out + i, 2 * tl.load(x + i, i < n), i < n)
+        tl.store(out + shift + i, 2 * tl.load(x + i, i < n), i < n)
 
-    def main(x, out, n): double[(1,)](x, out, n, BLOCK=8)
-    def astray(x, out, n): double[(1,)](x, triton.reinterpret(Far(), tl.float32), n, BLOCK=8)
-
-    class Far:
-        shape, device = (8,), "cuda"
-        def data_ptr(self): return 0
+    def main(x, out, n): double[(1,)](x, out, n, 0, BLOCK=8)
+    def astray(x, out, n): double[(1,)](x, out, n, 2**42, BLOCK=8)
 """
 
 

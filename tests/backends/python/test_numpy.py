@@ -2,6 +2,7 @@ import os
 import select
 import subprocess
 import sys
+from contextlib import closing
 from types import MappingProxyType
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from kernel_ledger.backends import python
 from kernel_ledger.backends.base import KernelError, Parameter, UnlaunchableError
+from kernel_ledger.backends.python.program import PythonProgram
 from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.core.dtypes import F32
 from kernel_ledger.core.problems import CheckError
@@ -132,6 +134,24 @@ def test_a_process_that_dies_is_the_kernels_fault(load, statement, message, line
     assert raised.value.line == line
     bound.free()
     program.close()
+
+
+def test_a_reply_that_is_not_plain_data_is_refused(load):
+    program = load("""
+        import os, sys
+        def main(x, out): os.write(int(sys.orig_argv[-2]), b"stray output\\n")
+    """)
+    with pytest.raises(KernelError, match="not its own"):
+        case(program).results()
+
+
+def test_an_array_library_that_does_not_work_is_the_runners_fault(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise ImportError('built for the CPU')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    program = PythonProgram(tmp_path, Code("python", ("k.py",), arrays="torch"), ordinal=0)
+    with closing(program), pytest.raises(CheckError, match=r"needs torch.*for the CPU") as raised:
+        case(program)
+    assert raised.value.problem.fault == "runner"
 
 
 def test_a_kernel_leaves_nothing_for_this_process_or_the_next_kernel(load):

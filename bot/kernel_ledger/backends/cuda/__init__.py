@@ -2,7 +2,8 @@
 
 `nvcc` and `cache` build an image, `binaries` and `lowered` read its kernels' parameters,
 `entries` finds a kernel by name, and `arguments` packs a launch. None of them needs a GPU.
-`gpu` and `program` are the only modules that use PyCUDA.
+`gpu` and `program` are the only modules that use PyCUDA. Every Python kernel's process imports
+this package for `discovery` and `probes`, so the rest is imported only when it is wanted.
 """
 
 from __future__ import annotations
@@ -12,8 +13,6 @@ from pathlib import Path
 
 from kernel_ledger.backends.base import Context, NoDeviceError, Signature
 from kernel_ledger.backends.cuda import discovery, nvcc
-from kernel_ledger.backends.cuda.arguments import pack
-from kernel_ledger.backends.cuda.images import Builder
 from kernel_ledger.contracts.dispatch import Code, Dispatch
 from kernel_ledger.core.devices import Device, Platform
 
@@ -34,6 +33,9 @@ def connect(platform: Platform, wanted: str | None) -> Context:
 
 
 def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
+    from kernel_ledger.backends.cuda.arguments import pack
+    from kernel_ledger.backends.cuda.images import Builder
+
     builder = Builder(root, code, cc=None)
     builder.check_assembly()
     for step, (_, kernel) in zip(steps, builder.kernels(steps), strict=True):
@@ -41,4 +43,6 @@ def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
 
 
 def signatures(root: Path, code: Code) -> list[Signature]:
+    from kernel_ledger.backends.cuda.images import Builder
+
     return Builder(root, code, cc=None).signatures()

@@ -14,7 +14,7 @@ from kernel_ledger.core.problems import CheckError
 _MAX_LISTED = 12
 _TEMPLATE = re.compile(
     r"template\s*<([^;{}]+?)>[\w\s]*?(?:__\w+\([^;{}]*?\)\s*)?\b__global__\b"
-    r"[\w\s]*?(?:__\w+\([^;{}]*?\)[\w\s]*?)*\b(?!__)(\w+)\s*\("
+    r"[^;{}]*?\b(?!__|sizeof)(\w+)\s*\("
 )
 
 
@@ -25,19 +25,34 @@ class Name:
     types: str | None = None  # `float const*, int`; an `extern "C"` symbol does not tell
 
     @property
+    def borrowed(self) -> bool:
+        """Whether a library's header brought it in."""
+        return self.plain.startswith(("cub::", "thrust::"))
+
+    @property
     def full(self) -> str:
         return self.plain if self.types is None else f"{self.plain}({self.types})"
 
 
 def demangle(symbol: str) -> Name:
-    text = _demangled(symbol).replace("(anonymous namespace)::", "").removeprefix("void ")
-    text = re.sub(r"\b(\d+)u?l*\b", r"\1", text)
+    # With -rdc, a static kernel's symbol starts with its file's identity.
+    text = _demangled(re.sub(r"^__nv_static_\w+?__Z", "_Z", symbol))
+    text = re.sub(r"\b(\d+)u?l*\b", r"\1", text.replace("(anonymous namespace)::", ""))
+    if not text.endswith(")"):
+        return Name(symbol, symbol)
+    opening = _last_outside_brackets("(", text)
+    # A template's name follows its return type, which may be an `enable_if`.
+    start = _last_outside_brackets(" ", text[:opening]) + 1
+    return Name(symbol, text[start:opening], text[opening + 1 : -1])
+
+
+def _last_outside_brackets(character: str, text: str) -> int:
     depth = 0
-    for at in reversed(range(len(text)) if text.endswith(")") else ()):
-        depth += (text[at] == ")") - (text[at] == "(")
-        if not depth:
-            return Name(symbol, text[:at], text[at + 1 : -1])
-    return Name(symbol, symbol)
+    for at in reversed(range(len(text))):
+        depth += (text[at] in ")>") - (text[at] in "(<")
+        if text[at] == character and not depth:
+            return at
+    return -1
 
 
 def _demangled(symbol: str) -> str:
@@ -86,9 +101,10 @@ def missing(entry: str, names: Sequence[Name], sources: Iterable[str], why: str)
         for text in texts
         for parameters, name in _TEMPLATE.findall(text)
     ]
-    candidates = list(dict.fromkeys([*templates, *spellings(names).values()]))
+    own = spellings([name for name in names if not name.borrowed])
+    candidates = list(dict.fromkeys([*templates, *own.values()]))
     choices = f"choose from {_listed(entry, candidates)}" if candidates else "it has no __global__"
-    reason = f" ({why})" if why else ""
+    reason = f" ({why}; a template needs its namespace and arguments)" if why else ""
     return CheckError(f"the source has no kernel {entry!r}{reason}; {choices}")
 
 

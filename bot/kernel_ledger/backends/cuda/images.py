@@ -72,7 +72,8 @@ class Builder:
 
     def signatures(self) -> list[Signature]:
         image, _ = self._image("", ())
-        kernels = [image.kernel(*pair) for pair in entries.spellings(image.names).items()]
+        own = entries.spellings([name for name in image.names if not name.borrowed])
+        kernels = [image.kernel(symbol, entry) for symbol, entry in own.items()]
         return [Signature(k.name, tuple(map(_parameter, k.parameters))) for k in kernels]
 
     def check_assembly(self) -> None:

@@ -79,7 +79,7 @@ class Lowered:
     def _expanded(self, declared: _Declaration) -> _Declaration:
         """With no typedef left in it."""
         alias = self._typedefs.get(" ".join(declared.words))
-        if alias is None:
+        if alias is None or alias.name in _NAMED:
             return declared
         if alias.words != declared.words:  # as they are in `typedef struct S S`
             alias = self._expanded(alias)

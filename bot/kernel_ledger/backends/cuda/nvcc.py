@@ -34,7 +34,9 @@ _ERROR = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _LIBRARY_HEADER = re.compile(r"cu(blas|dnn|fft|rand|solver|sparse)|nccl|nvtx")
-_BAD_TOOLCHAIN = re.compile(r".*(host compiler|unsupported (gnu|clang|gpu)).*", re.IGNORECASE)
+_BAD_TOOLCHAIN = re.compile(
+    r"(nvcc fatal.*(host compiler|Unsupported gpu)|unsupported (GNU|clang) version).*"
+)
 
 
 class EntryError(Exception):

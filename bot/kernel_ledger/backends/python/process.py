@@ -63,7 +63,7 @@ class Process:
         self._open.callback(os.close, held)
         with ours, theirs:
             inherited = (theirs.fileno(), lifeline)
-            command = [sys.executable, "-BPu", "-Xfaulthandler", "-m", f"{__package__}.child"]
+            command = [sys.executable, "-Pu", "-Xfaulthandler", "-m", f"{__package__}.child"]
             self._child = subprocess.Popen(
                 [*command, *map(str, inherited)],
                 stdin=subprocess.DEVNULL,
