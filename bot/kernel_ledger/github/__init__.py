@@ -1,0 +1,1 @@
+"""Publishing a verdict, and reseeding. Nothing here runs the repository's code."""
