@@ -1,1 +1,65 @@
-"""The commands."""
+"""The commands. Each imports what it needs when it runs, so that an idle pull request is quick."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from kernel_ledger.cli import check, explain, inspect, lint, publish, reseed
+
+app = typer.Typer(
+    help="Measure GPU kernels against their accuracy claims, and keep the evidence in git.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    check.check,
+    check.seed,
+    inspect.status,
+    inspect.diff,
+    explain.explain,
+    lint.lint,
+    inspect.devices,
+    inspect.ops,
+    inspect.schema,
+    publish.publish,
+    reseed.reseed,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("kernel-ledger"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Looking for plug-ins reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # A cancelled job should unwind, so that no worker keeps the GPU.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    from kernel_ledger.core.problems import CheckError
+    from kernel_ledger.report.text import plain
+
+    try:
+        app(prog_name="kernel-ledger")
+    except CheckError as error:
+        print(f"error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -101,10 +101,14 @@ class _Reader:
         self.deepest = max(self.deepest, deepest)
         return value
 
+    def until(self, end: type) -> Iterator[Any]:
+        while not isinstance(event := next(self.events), end):
+            yield event
+
     def sequence(self, depth: int) -> List:
         items = List()
         items.lines = {}
-        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+        for event in self.until(yaml.SequenceEndEvent):
             items.lines[len(items)] = event.start_mark.line + 1
             items.append(self.value(event, depth))
         return items
@@ -112,12 +116,13 @@ class _Reader:
     def mapping(self, depth: int) -> Map:
         own = Map()
         own.lines = {}
-        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+        for event in self.until(yaml.MappingEndEvent):
+            line = event.start_mark.line + 1
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.error(event, "a key must be a plain name")
             if (key := event.value) in own:
                 raise self.error(event, f"{key!r} is repeated from line {own.lines[key]}; keep one")
-            own.lines[key] = event.start_mark.line + 1
+            own.lines[key] = line
             own[key] = self.value(next(self.events), depth)
         if "<<" not in own:
             return own

@@ -216,8 +216,9 @@ def _entails(old: Expression, new: Expression) -> bool:
 
 def _launched(contracts: Contracts, name: str) -> str | None:
     """A hash of what a kernel runs, whatever it claims."""
-    one = contracts.kernels.get(name)
-    return one and contracts.hasher.revision(replace(one, claims=(), relative_floor=1.0, waive={}))
+    if (one := contracts.kernels.get(name)) is None:
+        return None
+    return contracts.hasher.revision(replace(one, claims=(), relative_floor=1.0, waive={}))
 
 
 def _source_names(contract: Contract, contracts: Contracts) -> list[object]:

@@ -77,7 +77,7 @@ def _read_file(tree: Tree, file: str) -> Iterator[Contract | Problem]:
     except Mistake as mistake:
         raise mistake.located(data, file) from None
 
-    kernels = data["kernels"] or {}
+    kernels = data["kernels"] or Map()
     defaults = [data["defaults"]] if data.get("defaults") else []
     count = 0
     for pattern, own in kernels.items():

@@ -104,7 +104,8 @@ class Hasher:
         return self._fields(value, pythonpath)
 
     def _fields(self, value: Any, pythonpath: tuple[str, ...]) -> object:
-        stated = ((name, getattr(value, name), usual) for name, usual in _defaults(type(value)))
+        kind: type = type(value)
+        stated = ((name, getattr(value, name), usual) for name, usual in _defaults(kind))
         return [(name, self._spell(v, pythonpath)) for name, v, usual in stated if v != usual]
 
 

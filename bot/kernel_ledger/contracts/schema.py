@@ -188,9 +188,22 @@ class FileKeys(Keys):
     kernels: dict[str, Any] | None
 
 
-class ContractFile(Keys):
-    """A kernel-ledger contract file."""
-
-    version: Literal[1]
-    defaults: KernelKeys | None = None
-    kernels: dict[str, KernelKeys]
+def json_schema() -> dict[str, Any]:
+    kernel = KernelKeys.model_json_schema()
+    definitions = {**kernel.pop("$defs"), "Kernel": kernel}
+    one = {"$ref": "#/$defs/Kernel"}
+    # Until a matrix is written out, any of its kernel's values may be a "${NAME}".
+    templated = {"type": "object", "required": ["matrix"]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "kernel-ledger contracts",
+        "type": "object",
+        "required": ["version", "kernels"],
+        "additionalProperties": False,
+        "properties": {
+            "version": {"const": 1},
+            "defaults": one,
+            "kernels": {"type": "object", "additionalProperties": {"anyOf": [one, templated]}},
+        },
+        "$defs": definitions,
+    }

@@ -52,9 +52,7 @@ class DType:
         import numpy as np
 
         if self.numpy_name.startswith(("bfloat", "float8")):
-            import ml_dtypes
-
-            return np.dtype(getattr(ml_dtypes, self.numpy_name))
+            import ml_dtypes  # noqa: F401  (it teaches NumPy their names)
         return np.dtype(self.numpy_name)
 
     def scalar(self, value: Number) -> Number:

@@ -129,9 +129,6 @@ def _read(node: ast.expr, depth: int) -> Term:
     def read(child: ast.expr) -> Term:
         return _read(child, depth + 1)
 
-    def both(left: Term, right: Term) -> Term:
-        return ("and", left, right)
-
     match node:
         case ast.Constant(value=bool() | int() | float() as value):
             return value
@@ -152,7 +149,8 @@ def _read(node: ast.expr, depth: int) -> Term:
             return reduce(lambda a, b: ("or", a, b), tests or [False])
         case ast.Compare(left=left, ops=ops) if all(type(op) in _OPERATORS for op in ops):
             pairs = zip(ops, pairwise(map(read, [left, *node.comparators])), strict=True)
-            return reduce(both, [(_OPERATORS[type(op)], *pair) for op, pair in pairs])
+            links: list[Term] = [(_OPERATORS[type(op)], *pair) for op, pair in pairs]
+            return reduce(lambda a, b: ("and", a, b), links)
         case ast.IfExp(test=test, body=body, orelse=other):
             return ("where", read(test), read(body), read(other))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):

@@ -44,28 +44,31 @@ def widened(array: Array) -> Array:
 
 def ordinals(array: Array) -> Array:
     """Of floats."""
-    signed = array.view(f"i{array.itemsize}")
-    return (signed ^ ((signed >> (8 * array.itemsize - 1)) & np.iinfo(signed.dtype).max)).astype(
-        np.int64
-    )
+    return _mirrored(array.view(f"i{array.itemsize}")).astype(np.int64)
 
 
 def from_ordinals(places: Array, dtype: DType) -> Array:
     if not dtype.is_float:
         return places.astype(dtype.numpy)
-    signed = places.astype(f"i{dtype.size}")
-    flipped: Array = signed ^ ((signed >> (dtype.bits - 1)) & np.iinfo(signed.dtype).max)
-    return flipped.view(dtype.numpy)
+    return _mirrored(places.astype(f"i{dtype.size}")).view(dtype.numpy)
+
+
+def _mirrored(signed: Array) -> Array:
+    """Between sign-and-magnitude order and two's complement, either way."""
+    result: Array = signed ^ ((signed >> (8 * signed.itemsize - 1)) & np.iinfo(signed.dtype).max)
+    return result
 
 
 def spans(intervals: Intervals, dtype: DType, *, closed: bool = False) -> list[range]:
     """The ordinals of every value in a range, or of the finite ones in a `closed` domain."""
     if intervals == ALL and dtype.is_float and not closed:
         return [range(-(2 ** (dtype.bits - 1)), 2 ** (dtype.bits - 1))]
-    found = [
-        range(_first(low, dtype), _first(math.nextafter(high, math.inf) if closed else high, dtype))
-        for low, high in intervals
-    ]
+    found = []
+    for low, high in intervals:
+        start = _first(low, dtype) if low else 0  # from 0 up means from +0
+        found.append(
+            range(start, _first(math.nextafter(high, math.inf) if closed else high, dtype))
+        )
     return [span for span in found if span.stop > span.start]
 
 
@@ -74,13 +77,13 @@ def count(places: list[range]) -> int:
 
 
 def _first(limit: float, dtype: DType) -> int:
-    """The ordinal of the first finite value that is not below `limit`. For 0, that is −0."""
+    """The ordinal of the first finite value that is not below `limit`, or one past the last."""
     inside = min(max(limit, dtype.lowest), dtype.largest)
     if not dtype.is_float:
         return math.ceil(inside) + (limit > dtype.largest)
     nearest = rounded([inside], dtype)
     if float(nearest[0]) == 0:
-        return 1 if limit > 0 else -1
+        return 1 if limit > 0 else -1  # past both zeros, or before both
     return int(ordinals(nearest)[0]) + (float(nearest[0]) < limit)
 
 

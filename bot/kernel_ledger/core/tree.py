@@ -34,7 +34,7 @@ class Tree(ABC):
         return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def glob(self, pattern: str) -> list[str]:
-        """The files that a pattern names. `**` crosses folders; a folder names all that it holds."""
+        """The files that a pattern names. `**` crosses folders; a folder names all in it."""
         return list(filter(_glob(pattern).fullmatch, self._versioned))
 
     @cached_property

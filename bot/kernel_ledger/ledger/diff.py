@@ -79,7 +79,8 @@ def between(first: Results, second: Results) -> tuple[tuple[Row, ...], list[Kern
     earlier: dict[tuple[str, str], list[KernelRecord]] = {}
     for record in first.records:
         earlier.setdefault((record.kernel, record.label), []).append(record)
-    found, paired = [], set()
+    found = []
+    paired: set[int] = set()
     for record in second.records:
         candidates = earlier.get((record.kernel, record.label), [])
         same = [old for old in candidates if old.device == record.device or len(candidates) == 1]

@@ -91,7 +91,7 @@ def _missing_shards(files: Sequence[Results]) -> Iterator[Problem]:
 
 
 def _missing_devices(plan: Plan, merged: Measurement) -> Iterator[Problem]:
-    """A kernel must be measured on each required device, and on each that an entry is edited for."""
+    """A kernel must be measured on each required device, and where its entry was edited."""
     known = plan.head.ledger.devices | plan.baseline.ledger.devices
     names = plan.baseline.settings.devices
     if names is None:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from kernel_ledger.contracts import reading
 from kernel_ledger.contracts.loosening import Comparison
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError, Problem
-from kernel_ledger.core.tree import Tree
+from kernel_ledger.core.tree import DiskTree, GitTree, Tree
 from kernel_ledger.ledger import settings, store
 from kernel_ledger.ledger.records import Entry, dumps
 from kernel_ledger.ledger.settings import Settings
@@ -132,7 +134,17 @@ def plan(head: Tree, base: Tree | None = None) -> Plan:
         except CheckError as error:
             return Snapshot(tree, read, ledger, Settings(), (*problems, error.problem))
 
-    return Plan(snapshot(head), base and snapshot(base))
+    return Plan(snapshot(head), snapshot(base) if base else None)
+
+
+def plan_checkout(folder: Path, base: str | None = None) -> tuple[Path, Plan]:
+    """The root above a folder, and the plan of its working tree against the merge base with a ref."""
+    git = Git.around(folder)
+    # A project may lie inside a larger repository, as a folder of examples does.
+    if base is None and any((folder / reading.FOLDER).glob("*.y*ml")):
+        git = Git(folder)
+    head = DiskTree(git.root, git.find("HEAD"))
+    return head.root, plan(head, None if base is None else GitTree(git, git.merge_base(base)))
 
 
 def _uses_the_action(tree: Tree, workflow: str) -> bool:

@@ -138,6 +138,7 @@ class Profile(Model):
     against: str  # an input's name, or "expected" where no input has the output's shape
     curve: tuple[tuple[Figure, Figure], ...]  # that value, and the worst error near it
     tiles: tuple[tuple[Figure, ...], ...]  # the worst error in each tile of the output's rows
+    elements: tuple[Element, ...] = ()  # the worst few, in order
 
 
 class Results(Model):

@@ -23,6 +23,11 @@ from kernel_ledger.ledger.records import (
     Verdict,
 )
 
+NO_CONTRACTS = Problem(
+    file="contracts",
+    message="holds no contract; draft one with `kernel-ledger init SOURCE --op OP`",
+)
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -105,7 +110,7 @@ def judge(
     results = Results(
         version=1,
         verdict=verdict,
-        base=plan.base and plan.base.tree.commit,
+        base=plan.base.tree.commit if plan.base else None,
         head=plan.head.tree.commit,
         protocol=PROTOCOL,
         shard=shard,
@@ -160,8 +165,7 @@ def _gist(record: Record) -> tuple[str, float, str]:
 def _gaps(plan: Plan, measurement: Measurement, kernels: Collection[str]) -> Iterator[Problem]:
     """Not measured is never passed."""
     if not any(one.contracts or one.problems for one in (plan.head, plan.baseline)):
-        message = "holds no contract; draft one with `kernel-ledger init SOURCE --op OP`"
-        yield Problem(file="contracts", message=message)
+        yield NO_CONTRACTS
     labels: dict[str, dict[str, set[str]]] = {}
     for record in measurement.records:
         labels.setdefault(record.kernel, {}).setdefault(record.device, set()).add(record.label)

@@ -1,4 +1,4 @@
-"""What a formula may call. An arithmetic supplies the primitives, and the rest follows from them."""
+"""What a formula may call. An arithmetic supplies the primitives, and the rest follows."""
 
 from __future__ import annotations
 

@@ -41,9 +41,12 @@ _NUMPY: dict[str, Callable[..., Any]] = {
 
 def formula(expression: Expression, values: Mapping[str, Array | Number]) -> Array:
     operands = {name: values[name] for name in expression.names}
-    arrays = {k: v if isinstance(v, np.ndarray) else np.float64(v) for k, v in operands.items()}
-    result: Array = formulas.evaluate(expression, arrays, _NUMPY, np.float64)  # type: ignore[assignment]
-    return result
+    arrays = {k: v if isinstance(v, np.ndarray) else _constant(v) for k, v in operands.items()}
+    return formulas.evaluate(expression, arrays, _NUMPY, _constant)
+
+
+def _constant(value: Number) -> Array:
+    return np.array(value, np.float64)
 
 
 def _over_axes(reduce: Callable[..., Array]) -> Callable[..., Array]:

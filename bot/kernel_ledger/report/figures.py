@@ -70,7 +70,7 @@ def headline(record: Record) -> str:
 
 
 def story(record: Record) -> list[tuple[str, str]]:
-    """What the evidence says of a miss, as titled lines. The last is the command that replays it."""
+    """What the evidence says of a miss, as titled lines. The last one replays it."""
     evidence, worst = record.evidence, record.evidence.worst
     place = evidence.file and f"{evidence.file}:{evidence.line or 1}"
     lines = [

@@ -1,0 +1,5 @@
+"""`python -m kernel_ledger`."""
+
+from kernel_ledger.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""`explain`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kernel_ledger.cli import options as flag
+
+
+def explain(
+    kernel: Annotated[str, typer.Argument(metavar="KERNEL")],
+    case: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="As a failure printed it; else the worst.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the plot and the tensors.")] = Path(
+        "kernel-ledger-out"
+    ),
+    device: flag.Device = None,
+    timeout: flag.Timeout = None,
+    exhaustive: flag.Exhaustive = False,
+) -> None:
+    """Replay a kernel's worst case: its launch, its worst elements, a plot and the tensors.
+
+    Exits 1 if a claim fails there.
+    """
+    from kernel_ledger.cli.terminal import progress_bar, show, write
+    from kernel_ledger.core.problems import CheckError
+    from kernel_ledger.ledger.plan import plan_checkout
+    from kernel_ledger.ledger.records import EXIT_CODES
+    from kernel_ledger.ledger.selection import select
+    from kernel_ledger.ledger.verdict import judge
+    from kernel_ledger.measure.case import Case
+    from kernel_ledger.measure.job import Options
+    from kernel_ledger.measure.pool import measure
+    from kernel_ledger.measure.stage import dispatches
+    from kernel_ledger.report import explanation, text
+    from kernel_ledger.report.html import render_html
+    from kernel_ledger.report.plot import save_plot
+
+    root, plan = plan_checkout(Path.cwd())
+    names = select(plan, [kernel])
+    if len(names) > 1:
+        raise CheckError(f"{kernel!r} names {len(names)} kernels; explain takes one")
+    options = Options(
+        device, timeout, exhaustive, case=case, profiles=True, artifacts=out, always_save=True
+    )
+    with progress_bar(1) as progress:
+        measurement = measure(root, plan, names, options, progress)
+    # One case speaks for only some of the claims, so the others are not missed.
+    judgement = judge(plan, measurement, () if case else names)
+
+    for profile in measurement.profiles:
+        contract = plan.head.contracts[profile.kernel]
+        worst = Case.parse(profile.case, contract)
+        shapes = {name: contract.op.shape(name, worst.values) for name in contract.dtypes}
+        show(explanation.launch(contract, profile.case, shapes, dispatches(contract, worst)))
+        page, picture = (out / f"{profile.kernel}{suffix}" for suffix in (".html", ".png"))
+        write(page, render_html(judgement))
+        plotted = [picture] if save_plot(profile, picture) else []
+        show(explanation.findings(profile, [page.with_suffix(".npz"), page, *plotted]))
+    show(text.judgement(judgement))
+    raise typer.Exit(EXIT_CODES[judgement.verdict])

@@ -1,0 +1,206 @@
+"""The claims that are judged against the reference: numeric, `bit_stable`, `memory`, `stress`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernel_ledger.backends.base import UnlaunchableError
+from kernel_ledger.contracts.claims import BIT_STABLE, MEMORY, STRESS, Claim, Parity
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core import floats
+from kernel_ledger.core.floats import Array
+from kernel_ledger.measure import memory
+from kernel_ledger.measure.case import Case
+from kernel_ledger.measure.conditioning import Conditioning
+from kernel_ledger.measure.errors import Yardstick
+from kernel_ledger.measure.inputs import InputMaker, Tensors
+from kernel_ledger.measure.oracle import Oracle
+from kernel_ledger.measure.stage import NAN, ZERO, Fill, Kernel, Stage
+from kernel_ledger.measure.tally import Observation, Tally
+
+STABLE_RUNS = 16
+_SMALL_WORK = 2**16
+
+
+@dataclass(frozen=True)
+class _Truth:
+    """A case's inputs as the reference sees them, and every right answer."""
+
+    case: Case
+    seen: Tensors
+    expected: Tensors
+    flushed: Sequence[Tensors]
+
+
+class Accuracy:
+    """Runs cases, and keeps a tally for each claim."""
+
+    def __init__(self, kernel: Kernel, oracle: Oracle, others: Sequence[Contract]) -> None:
+        self.kernel = kernel
+        self.oracle = oracle
+        self.contract = contract = kernel.contract
+        self.maker = InputMaker(contract)
+        agreeing = {claim.other for claim in contract.claims if isinstance(claim, Parity)}
+        self.vouching = [other for other in others if other.name in agreeing]
+        self.yardsticks = {
+            name: Yardstick(
+                contract.dtypes[name], contract.relative_floor, contract.flush_subnormals
+            )
+            for name in contract.op.outputs
+        }
+        self.tallies: dict[Claim, Tally] = {
+            claim: Tally(claim) for claim in (*contract.numeric, BIT_STABLE, MEMORY, STRESS)
+        }
+        self.left_out: list[str] = []  # shapes that the device can't launch
+        self.lenient: list[Case] = []  # where an output 1% too large would pass
+        # The claimed outputs for which zeros would have passed every case so far.
+        self.empty = {output for claim in contract.numeric for output in claim.outputs}
+        self._stress_fill = Fill(ZERO, NAN)
+
+    def numeric(self, case: Case, *, stated: bool = False, repeat: bool = False) -> None:
+        """A `stated` case must be launchable. `repeat` is for `bit_stable`."""
+        given, seen = self.oracle.encode(self.maker.make(case), case.values)
+        try:
+            with self.kernel.stage(case, given) as stage:
+                fills = memory.FILLS if case.work <= _SMALL_WORK else memory.FILLS[:2]
+                found = memory.probe(stage, fills)
+                runs = self._repeated(stage, found) if repeat else found.outputs
+        except UnlaunchableError as error:
+            if stated:
+                message = (
+                    f"{case.shape} can't be launched here: {error}; change `cases` or `requires`"
+                )
+                raise self.contract.error(message, "grid") from None
+            self.left_out.append(case.shape)
+            return
+
+        truth = self._truth(case, seen)
+        differing = [run for run in runs[1:] if not memory.same_bytes(runs[0], run)]
+        for outputs in (runs[0], *differing):
+            self._judge(truth, outputs)
+        self._tally_stability(truth, runs, differing)
+        self._tally_memory(truth, found)
+        self._check_the_claims(truth, stated)
+
+    def confirm(self, case: Case, outputs: Tensors) -> None:
+        """Judge what a sweep saw. Launching it again could let a passing fault go."""
+        _, seen = self.oracle.encode(self.maker.make(case), case.values)
+        self._judge(self._truth(case, seen), outputs)
+
+    def stress(self, case: Case, *, for_the_story: bool = False) -> bool:
+        """Whether the case held."""
+        given, seen = self.oracle.encode(self.maker.make(case), case.values)
+        try:
+            with self.kernel.stage(case, given) as stage:
+                launch = stage.launch(self._stress_fill)
+        except UnlaunchableError:
+            self.left_out.append(case.shape)
+            return True
+
+        truth, tally, held = self._truth(case, seen), self.tallies[STRESS], True
+        conditioning = Conditioning(self.oracle, case, seen, truth.expected, self.vouching)
+        for name, one in self._observations(truth, launch.outputs):
+            errors = self.yardsticks[name].errors(
+                "max_absolute", one.got.ravel(), one.expected.ravel()
+            )
+            shares = conditioning.shares(name, errors, min(tally.figure or 0, STRESS.bound))
+            place = int(shares.argmax())
+            held &= STRESS.holds(shares[place])
+            if for_the_story:
+                tally.note(case, held)
+            else:
+                tally.add(case, float(shares[place]), one, _plainest(one, shares, place))
+        if launch.damage:
+            self.tallies[MEMORY].add(case, 1, detail=launch.damage)
+        return held
+
+    def _truth(self, case: Case, seen: Tensors) -> _Truth:
+        values = case.values
+        return _Truth(
+            case, seen, self.oracle.expected(seen, values), self.oracle.flushed(seen, values)
+        )
+
+    def _observations(self, truth: _Truth, outputs: Tensors) -> Iterator[tuple[str, Observation]]:
+        for name, got in outputs.items():
+            others = [flushed[name].ravel() for flushed in truth.flushed]
+            expected = self.yardsticks[name].nearest(
+                got.ravel(), truth.expected[name].ravel(), others
+            )
+            yield name, Observation(truth.case, name, got, expected.reshape(got.shape), truth.seen)
+
+    def _judge(self, truth: _Truth, outputs: Tensors) -> None:
+        for name, one in self._observations(truth, outputs):
+            claims = [claim for claim in self.contract.numeric if name in claim.outputs]
+            metrics = {claim.name for claim in claims}
+            worst = self.yardsticks[name].worst(metrics, one.got.ravel(), one.expected.ravel())
+            for claim in claims:
+                figure, place = worst[claim.name]
+                self.tallies[claim].add(truth.case, figure, one, place)
+
+    def _repeated(self, stage: Stage, found: memory.Probe) -> list[Tensors]:
+        runs = list(found.outputs)
+        while len(runs) < STABLE_RUNS:
+            run = stage.launch(found.fill).outputs if found.fault else stage.repeat(found.fill)
+            runs.append(runs[0] if memory.same_bytes(runs[0], run) else run)
+        return runs
+
+    def _tally_stability(
+        self, truth: _Truth, runs: Sequence[Tensors], differing: Sequence[Tensors]
+    ) -> None:
+        tally = self.tallies[BIT_STABLE]
+        if not differing:
+            tally.add(truth.case, 0)
+            return
+        first, other = runs[0], differing[0]
+        changed = {name: floats.bits(first[name]) != floats.bits(other[name]) for name in first}
+        name = next(name for name in changed if changed[name].any())
+        one = Observation(truth.case, name, other[name], floats.widened(first[name]), truth.seen)
+        detail = f"{len(differing)} of {len(runs)} runs gave other bytes than the first"
+        tally.add(truth.case, len(differing), one, int(changed[name].argmax()), detail)
+
+    def _tally_memory(self, truth: _Truth, found: memory.Probe) -> None:
+        one, place = None, 0
+        if found.element:
+            name, place, value = found.element
+            expected = truth.expected[name]
+            one = Observation(
+                truth.case, name, np.broadcast_to(value, expected.shape), expected, truth.seen
+            )
+        self.tallies[MEMORY].add(truth.case, bool(found.fault), one, place, found.fault)
+        if found.fill == memory.CALM:
+            self._stress_fill = memory.CALM  # or stress would only find the same fault again
+
+    def _check_the_claims(self, truth: _Truth, stated: bool) -> None:
+        """See whether the claims could tell a plainly wrong output from a right one."""
+
+        def would_pass(name: str, wrong: Callable[[Array], Array]) -> bool:
+            claims = [claim for claim in self.contract.numeric if name in claim.outputs]
+            expected, yardstick = truth.expected[name].ravel(), self.yardsticks[name]
+            got = floats.rounded(wrong(np.nan_to_num(expected)), yardstick.dtype)
+            worst = yardstick.worst({claim.name for claim in claims}, got, expected)
+            return bool(claims) and all(claim.holds(worst[claim.name][0]) for claim in claims)
+
+        self.empty = {name for name in self.empty if would_pass(name, np.zeros_like)}
+        # A handful of elementwise values may all happen to be near zero, which proves nothing.
+        if stated and (self.contract.op.kind != "elementwise" or truth.case.work >= 16):
+            names = [
+                k for k, v in truth.expected.items() if self.contract.dtypes[k].is_float and v.any()
+            ]
+            if any(would_pass(name, lambda expected: expected * 1.01) for name in names):
+                self.lenient.append(truth.case)
+
+
+def _plainest(observation: Observation, shares: Array, place: int) -> int:
+    """Among infinitely wrong elements, the one whose inputs are nearest to 1 in size."""
+    if shares[place] < math.inf or not observation.aligned:
+        return place
+    places = np.flatnonzero(shares == math.inf)
+    sizes = [
+        np.abs(array.ravel()[places]).astype(np.float64) for array in observation.aligned.values()
+    ]
+    with np.errstate(all="ignore"):
+        return int(places[np.sum([np.maximum(size, 1 / size) for size in sizes], axis=0).argmin()])

@@ -1,0 +1,135 @@
+"""Which cases a kernel is measured on."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.expressions import Expression
+from kernel_ledger.measure.case import Case
+from kernel_ledger.ops.boundaries import Fitter, boundary_shapes
+from kernel_ledger.ops.model import Values
+
+# Past this many elements, a boundary shape costs more than it is likely to show.
+MAX_BOUNDARY_ELEMENTS = 2**24
+_LEAST_POOL_LAUNCH = 2**15
+_MOST_POOL_PARTS = 64
+
+Choice = Mapping[str, Expression]
+
+
+class Cases:
+    """`others` are kernels that must be able to run the same cases."""
+
+    def __init__(self, contract: Contract, seed: int = 0, others: Sequence[Contract] = ()) -> None:
+        self.contract = contract
+        self.op = contract.op
+        self.seed = seed
+        demands = [one.requires for one in (contract, *others)]
+        self.fitter = Fitter(self.op, demands, contract.cases)
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """Every combination of parameters. The last, which is usually a flag, turns fastest."""
+        params = self.contract.params
+        return [dict(zip(params, one, strict=True)) for one in itertools.product(*params.values())]
+
+    @cached_property
+    def stated(self) -> list[Case]:
+        """The author's cases or the op's model shapes, at every combination of parameters."""
+        cases = self._fitted((shape, None, self.choices) for shape in self.contract.cases)
+        if not cases:
+            message = "no shape was found that meets `requires`; correct it, or add `cases` that do"
+            raise self.contract.error(message, "requires")
+        return cases
+
+    @cached_property
+    def boundary(self) -> list[Case]:
+        shapes = [*self.op.shapes, *self.contract.cases]
+        longest = max(
+            (int(s[size]) for s in shapes for size in self.op.sizes if size in s), default=1
+        )
+        wanted = boundary_shapes(self.op, longest if self.op.shapes else max(longest, 1024))
+        turns = self._turns()
+        cases = self._fitted((shape, axis, next(turns)) for shape, axis in wanted)
+        stated = {case.label for case in self.stated}
+        return [case for case in cases if case.label not in stated and self._affordable(case)]
+
+    def stress(self, families: Iterable[str]) -> list[Case]:
+        """Each family of rows on a short, a middling and a long shape."""
+        turns = self._turns()
+        wanted = [(family, shape, next(turns)) for shape in self._hard for family in families]
+        return [
+            case for family, shape, choices in wanted for case in self.of(family, [shape], choices)
+        ]
+
+    def of(self, family: str, shapes: Iterable[Values], choices: Sequence[Choice]) -> list[Case]:
+        fitted = self._fitted((shape, None, choices) for shape in shapes)
+        return [replace(case, family=family) for case in fitted if self._affordable(case)]
+
+    def pool(self, family: str, length: int) -> list[Case]:
+        """Launches that between them hold an elementwise family of so many values."""
+        longest = max(_LEAST_POOL_LAUNCH, *(case.sizes["n"] for case in self.stated))
+        firsts = self.of(family, [{"n": min(length, longest)}], self.choices) if length else []
+        cases = []
+        for first in firsts:
+            parts = math.ceil(length / first.sizes["n"])
+            cases += [
+                replace(first, part=p) for p in range(0, parts, math.ceil(parts / _MOST_POOL_PARTS))
+            ]
+        return cases
+
+    def points(self, point: Mapping[str, float]) -> list[Case]:
+        """The smallest launches of one elementwise input."""
+        fitted = self._fitted([({"n": 1}, None, self.choices)])
+        return [replace(case, point=point, seed=0) for case in fitted]
+
+    def shrunk(self, case: Case) -> list[Case]:
+        """The same family and parameters on smaller shapes, the smallest first."""
+        rows = self.op.reduced or self.op.sizes[-1:]
+        shapes = [
+            {**dict.fromkeys(case.sizes, 1), **dict.fromkeys(rows, length), **case.params}
+            for length in (1, 2, 3, 5, 9, 17, 33, 65, 129)
+        ]
+        return [c for c in self.of(case.family, shapes, self.choices[:1]) if c.work < case.work]
+
+    @cached_property
+    def _hard(self) -> list[Values]:
+        if self.op.hard:
+            return [{**self.op.small, **shape} for shape in self.op.hard]
+        longer = {**self.op.small, **dict.fromkeys(self.op.reduced or self.op.sizes[-1:], 300)}
+        return [self.op.small, longer]
+
+    def _turns(self) -> Iterator[list[Choice]]:
+        """A few combinations at a time, in rotation, so that cheap cases share them all."""
+        count = len(self.choices)
+        each = count if count <= 3 else 2
+        for turn in itertools.count():
+            # The drift keeps a shape's place in a list from always meeting the same values.
+            start = (turn + turn // count) * each
+            yield [self.choices[(start + offset) % count] for offset in range(each)]
+
+    def _fitted(self, wanted: Iterable[tuple[Values, str | None, Sequence[Choice]]]) -> list[Case]:
+        """A shape may fix parameters too."""
+        cases = {}
+        for shape, axis, choices in wanted:
+            sizes = {size: int(shape[size]) for size in self.op.sizes}
+            for choice in choices:
+                for fitted in self.fitter.fit(sizes, self._params(choice, shape, sizes), axis):
+                    case = Case(fitted, self._params(choice, shape, fitted), seed=self.seed)
+                    cases[case.label] = case
+        return list(cases.values())
+
+    def _params(self, choice: Choice, fixed: Values, sizes: Values) -> Values:
+        try:
+            return {name: fixed.get(name, value(sizes)) for name, value in choice.items()}
+        except ValueError as error:
+            raise self.contract.error(str(error), "params") from None
+
+    def _affordable(self, case: Case) -> bool:
+        shapes = (self.op.shape(tensor, case.values) for tensor in self.contract.dtypes)
+        return sum(map(math.prod, shapes)) <= MAX_BOUNDARY_ELEMENTS

@@ -1,0 +1,92 @@
+"""The `memory` claim: launch a case over different fills, and see whether they matter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernel_ledger.core import floats
+from kernel_ledger.core.floats import Array
+from kernel_ledger.measure.inputs import Tensors
+from kernel_ledger.measure.stage import LARGE, LARGE_NEGATIVE, NAN, ZERO, Fill, Stage
+
+# NaN spoils a sum but not a maximum, and a large number spoils a maximum but not a minimum.
+FILLS = (Fill(NAN, NAN), Fill(LARGE, LARGE), Fill(LARGE_NEGATIVE, LARGE_NEGATIVE))
+CALM = Fill(ZERO, ZERO)
+_WORDS = {NAN: "NaN", LARGE: "a large number", LARGE_NEGATIVE: "a large negative number"}
+
+
+@dataclass(frozen=True)
+class Probe:
+    outputs: Sequence[Tensors]  # of the launches that the numeric claims should judge
+    fault: str | None = None
+    element: tuple[str, int, float] | None = None  # where the fault shows, and as what
+    fill: Fill = FILLS[0]  # one under which the kernel gives `outputs` again
+
+
+def probe(stage: Stage, fills: Sequence[Fill]) -> Probe:
+    launches = [stage.launch(fill) for fill in fills]
+    outputs = [launch.outputs for launch in launches]
+    damage = next(filter(None, (launch.damage for launch in launches)), None)
+    if all(same_bytes(outputs[0], other) for other in outputs[1:]):
+        return Probe(outputs, damage)
+
+    for name, first in outputs[0].items():
+        poisoned = [_holds_only(one[name], f.poison) for one, f in zip(outputs, fills, strict=True)]
+        if (unwritten := np.flatnonzero(np.all(poisoned, axis=0))).size:
+            fault = f"it never writes {unwritten.size:,} of the {first.size:,} elements of {name}"
+            return Probe(outputs[:1], fault, _element(outputs[0], name, int(unwritten[0])))
+
+    calm = stage.launch(CALM).outputs
+    for fill, stirred in zip(fills, outputs, strict=True):
+        # A race gives other results too, but not the same ones again on demand.
+        if (place := _gross(calm, stirred)) and all(
+            not _gross(earlier, stage.launch(again).outputs)
+            for earlier, again in [(calm, CALM), (stirred, fill)] * 2
+        ):
+            return Probe([calm], _leak(stage, fill, calm), _element(stirred, *place), CALM)
+    return Probe(outputs, damage)
+
+
+def same_bytes(first: Tensors, second: Tensors) -> bool:
+    return all(np.array_equal(floats.bits(first[k]), floats.bits(second[k])) for k in first)
+
+
+def _leak(stage: Stage, fill: Fill, calm: Tensors) -> str:
+    what = _WORDS[fill.band]
+    if _gross(calm, stage.launch(Fill(ZERO, fill.poison)).outputs):
+        return (
+            f"the result depends on what an output or scratch buffer held before ({what}); "
+            "if callers clear it, say so with `zeroed`"
+        )
+    names = [*stage.contract.inputs, *stage.contract.scratch]
+    culprits = (n for n in names if _gross(calm, stage.launch(Fill(fill.band, ZERO, n)).outputs))
+    return (
+        f"it reads outside {next(culprits, 'its tensors')}: {what} placed there reaches the result"
+    )
+
+
+def _gross(first: Tensors, second: Tensors) -> tuple[str, int] | None:
+    """The first element that differs by more than another order of summing could explain."""
+    for name in first:
+        a, b = floats.widened(first[name]).ravel(), floats.widened(second[name]).ravel()
+        scale = (
+            np.abs(a[np.isfinite(a)]).max(initial=0) if first[name].dtype.kind not in "iub" else 0
+        )
+        with np.errstate(all="ignore"):
+            apart = ~np.isclose(a, b, rtol=0, atol=scale / 64, equal_nan=True)
+        if apart.any():
+            return name, int(apart.argmax())
+    return None
+
+
+def _holds_only(array: Array, byte: int) -> Array:
+    pattern = int.from_bytes(bytes([byte]) * array.itemsize)
+    found: Array = floats.bits(array).ravel() == pattern
+    return found
+
+
+def _element(outputs: Mapping[str, Array], name: str, place: int) -> tuple[str, int, float]:
+    return name, place, float(outputs[name].flat[place])

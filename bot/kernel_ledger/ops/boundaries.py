@@ -1,0 +1,114 @@
+"""Boundary shapes, and fitting a shape to what a kernel requires."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.ops.model import Op, Values
+
+Sizes = dict[str, int]
+
+_PRIMES = (11, 13, 23, 53, 101, 211, 421, 769, 1543, 3079, 6151, 12289, 24593, 49157, 196613)
+# Every axis at once, just past a tile or just short of one, where two tails meet in a corner.
+_CORNERS = ((17, 33, 9, 5), (65, 31, 35, 3), (63, 129, 67, 2), (131, 67, 133, 3), (32, 64, 16, 8))
+_MOST_TRIED = 20_000
+
+
+def lengths(longest: int) -> list[int]:
+    """1, 2, 3, primes, powers of two with their neighbours, and three times a power of two."""
+    powers = [2**exponent for exponent in range(longest.bit_length())]
+    found = {n for power in powers for n in (power - 1, power, power + 1, 3 * power)}
+    return sorted(n for n in {*found, *_PRIMES, 10, 20, 100, 1000, longest} if 1 <= n <= longest)
+
+
+def boundary_shapes(op: Op, longest: int) -> Iterator[tuple[Sizes, str | None]]:
+    """Each shape, with the axis that it is there for."""
+    small = {size: int(op.small[size]) for size in op.sizes}
+    yield dict.fromkeys(small, 1), None
+    for size in op.sizes:
+        for length in lengths(longest):
+            yield small | {size: length}, size
+    for corner in _CORNERS if len(small) > 1 else ():
+        for turned in (corner[: len(small)], corner[: len(small)][::-1]):
+            yield small | {k: min(n, longest) for k, n in zip(small, turned, strict=False)}, None
+
+
+class Fitter:
+    """Moves a shape to the nearest ones that meet some conditions."""
+
+    def __init__(
+        self, op: Op, demands: Iterable[Expression | None], known: Sequence[Values]
+    ) -> None:
+        """`known` are shapes that probably meet them."""
+        computed = {
+            n for tensor in op.tensors.values() for n in tensor.shape if not isinstance(n.term, str)
+        }
+        whole = [
+            parse("n >= 1 and n % 1 == 0").substitute({"n": n}) for n in sorted(computed, key=str)
+        ]
+        stated = [demand for demand in (op.requires, *demands, *whole) if demand]
+        self.sizes = op.sizes
+        self.known = known
+        self.conditions = [condition for demand in stated for condition in demand.conditions()]
+        numbers = {int(n) for c in self.conditions for n in c.numbers if 1 <= n < 2**31}
+        self.numbers = sorted(numbers | {a * b for a in numbers for b in (*numbers, 2, 8)})[:64]
+        self._near = cache(self._candidates)
+
+    def admits(self, values: Values) -> bool:
+        return all(_holds(condition, values) for condition in self.conditions)
+
+    def fit(self, wanted: Sizes, params: Values, axis: str | None = None) -> list[Sizes]:
+        """The shape itself if it fits. Else the nearest, on each side along `axis`; or none."""
+        if self.admits({**params, **wanted}):
+            return [wanted]
+        if axis is None:
+            return self._nearest(wanted, params, None, 0)
+        sides = [shape for side in (-1, 1) for shape in self._nearest(wanted, params, axis, side)]
+        return sides[:1] if len(sides) == 2 and sides[0] == sides[1] else sides
+
+    def _nearest(self, wanted: Sizes, params: Values, axis: str | None, side: int) -> list[Sizes]:
+        coupled = [c for c in self.conditions if len(c.names.intersection(self.sizes)) != 1]
+        tied = [size for size in self.sizes if any(size in c.names for c in coupled)]
+        options = {}
+        for size in self.sizes:
+            own = [c for c in self.conditions if size in c.names and c not in coupled]
+            near = self._near(wanted[size], tuple(wanted[other] for other in tied if size in tied))
+            near = [n for n in near if size != axis or side * (n - wanted[size]) >= 0]
+            valid = (n for n in near if all(_holds(c, {**params, size: n}) for c in own))
+            options[size] = list(itertools.islice(valid, None if size in tied else 1))
+            if not options[size]:
+                return []
+
+        # Tied axes move one at a time, then two, and so on. The one under test moves last.
+        best = {size: choices[0] for size, choices in options.items()}
+        groups = [g for count in range(len(tied) + 1) for g in itertools.combinations(tied, count)]
+        for group in sorted(groups, key=lambda g: (axis in g, len(g))):
+            each = max(2, int(_MOST_TRIED ** (1 / max(len(group), 1)) / 4))
+            for moved in itertools.product(*(options[size][:each] for size in group)):
+                shape = best | dict(zip(group, moved, strict=True))
+                if all(_holds(c, {**params, **shape}) for c in coupled):
+                    return [shape]
+        return []
+
+    def _candidates(self, length: int, others: tuple[int, ...]) -> list[int]:
+        """Lengths that a condition might be asking for, the nearest first."""
+        found = {length + step for step in range(-4, 5)}
+        found |= {int(shape[size]) for shape in self.known for size in self.sizes}
+        found |= {2 ** (length.bit_length() - down) for down in (0, 1)}
+        for unit in (*self.numbers, *others):
+            below = length // unit * unit
+            found |= {unit - 1, unit, unit + 1, below, below + unit}
+            found |= {below + rest for rest in self.numbers[:4]}
+        found |= {n for other in others for k in self.numbers for n in (other * k, other // k)}
+        return sorted((n for n in found if n >= 1), key=lambda n: (abs(math.log(n / length)), n))
+
+
+def _holds(condition: Expression, values: Values) -> bool:
+    try:
+        return bool(condition(values))
+    except ValueError:  # a shape at which a condition has no value does not meet it
+        return False

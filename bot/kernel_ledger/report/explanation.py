@@ -1,0 +1,57 @@
+"""What `explain` prints of one case: how it is launched, and its worst elements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from kernel_ledger.contracts.dispatch import Argument, Dispatch, Scalar, TensorName, Verbatim
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.ledger.records import Profile
+from kernel_ledger.report import figures
+from kernel_ledger.report.text import Line, line, span, table
+
+
+def launch(
+    contract: Contract, case: str, shapes: Mapping[str, tuple[int, ...]], steps: Sequence[Dispatch]
+) -> Iterator[Line]:
+    tensors = (f"{name}: {contract.dtypes[name]}{list(shape)}" for name, shape in shapes.items())
+    rows = [
+        ("source", ", ".join(contract.code.sources)),
+        ("case", case.replace(",", " ")),
+        ("tensors", ", ".join(tensors)),
+    ]
+    for step in steps:
+        rows.append(("launch", f"{step.entry}{_argument(step.args)}"))
+        used = {"wgpu": ["grid"], "cuda": ["grid", "block", "shared"]}.get(
+            contract.code.backend, []
+        )
+        rows += [(key, str(getattr(step, key))) for key in used]
+        rows += [("define", f"{name} = {value}") for name, value in step.defines.items()]
+    yield line(span(contract.name, "bold"), f"  {contract.place.file}:{contract.place.line}")
+    yield from table([[span(title, "dim"), text] for title, text in rows], indent=2)
+    yield line()
+
+
+def findings(profile: Profile, files: Sequence[Path]) -> Iterator[Line]:
+    yield line(span(f"Worst elements, by {profile.claim}", "bold"))
+    yield from (line("  ", figures.element(element)) for element in profile.elements)
+    yield line()
+    yield line(span("Written", "bold"))
+    yield from (line(f"  {file}") for file in files)
+    yield line()
+
+
+def _argument(argument: Argument) -> str:
+    match argument:
+        case TensorName(name):
+            return name
+        case Scalar(value, dtype):
+            return f"{dtype}({value})" if dtype else str(value)
+        case Verbatim(value):
+            return repr(value)
+        case tuple():
+            return f"({', '.join(map(_argument, argument))})"
+        case Mapping():
+            return f"({', '.join(f'{name}={_argument(one)}' for name, one in argument.items())})"
+    return "null"

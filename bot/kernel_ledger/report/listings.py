@@ -1,0 +1,167 @@
+"""What `status`, `diff`, `devices` and `ops` print."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+
+from kernel_ledger.core import intervals
+from kernel_ledger.core.devices import Device
+from kernel_ledger.core.problems import Problem
+from kernel_ledger.ledger import diff
+from kernel_ledger.ledger.records import FORMAT_VERSION, Record, Results
+from kernel_ledger.ledger.standing import Standing
+from kernel_ledger.ops.model import Op
+from kernel_ledger.report import figures
+from kernel_ledger.report.text import Line, Span, Tone, line, problems, span, table
+
+_STATES: dict[str, Tone] = {
+    "failing": "bad",
+    "stale": "warn",
+    "waived": "warn",
+    "unmeasured": "warn",
+    "audited": "good",
+    "audited, preferred": "good",
+}
+
+
+def status(
+    found: Sequence[Standing], sources: Sequence[str], errors: Sequence[Problem]
+) -> Iterator[Line]:
+    by_device: dict[str, dict[str, list[str]]] = {}
+    for one in found:
+        state = "audited, preferred" if one.preferred else one.state
+        by_device.setdefault(one.device or "On no device", {}).setdefault(state, []).append(
+            one.kernel
+        )
+    for device, states in sorted(by_device.items()):
+        yield line(span(device, "bold"))
+        shown = [(state, tone) for state, tone in _STATES.items() if state in states]
+        yield from table(
+            [[span(f"{len(states[s]):3} {s}", tone), _wrapped(states[s])] for s, tone in shown]
+        )
+        yield line()
+    if sources:
+        yield line(span("Sources with no contract", "bold"))
+        yield from (line(f"  {path}") for path in sources)
+        yield line()
+    yield from problems(errors)
+    if any(one.state in ("stale", "unmeasured") for one in found):
+        yield line(span("`kernel-ledger seed` measures kernels and writes their entries.", "dim"))
+    elif not (found or errors):
+        yield line("No contracts; draft one with `kernel-ledger init SOURCE --op OP`.")
+
+
+def status_json(
+    found: Sequence[Standing], sources: Sequence[str], errors: Sequence[Problem]
+) -> str:
+    report = {
+        "version": FORMAT_VERSION,
+        "kernels": [{**asdict(one), "audited": one.audited} for one in found],
+        "uncontracted": sources,
+        "errors": [error.model_dump() for error in errors],
+    }
+    return json.dumps(report, indent=2)
+
+
+def difference(first: Results, second: Results) -> Iterator[Line]:
+    def cell(record: Record | None) -> Span:
+        if record is None:
+            return span("absent", "dim")
+        missed = record.result != "pass"
+        return span(
+            f"{figures.measured(record)}{f' ({record.result})' * missed}", "bad" if missed else None
+        )
+
+    for title, results in (("A", first), ("B", second)):
+        devices = "; ".join(f"{device.slug} ({device.driver})" for device in results.devices)
+        yield line(span(title, "bold"), f"  {results.verdict}  ", span(devices, "dim"))
+    yield from (
+        line(figures.driver(change))
+        for change in diff.driver_changes(first.devices, second.devices)
+    )
+    yield line()
+
+    rows, gone = diff.between(first, second)
+    changed = [(row.after, row.before, row.after, row.stale) for row in rows if row.changed]
+    changed += [(record, record, None, False) for record in gone]
+    if changed:
+        body: list[list[str | Span]] = [
+            [
+                one.kernel,
+                one.label,
+                cell(a),
+                cell(b),
+                figures.bound(one),
+                span(one.device + " (another revision)" * stale, "dim"),
+            ]
+            for one, a, b, stale in changed
+        ]
+        yield from table(
+            [
+                [span(title, "dim") for title in ("kernel", "claim", "A", "B", "bound", "device")],
+                *body,
+            ]
+        )
+        yield line()
+    yield line(
+        f"{figures.count(len(changed), 'record')} changed, {len(rows) + len(gone) - len(changed)} the same"
+    )
+
+
+def devices(platform: str, found: Sequence[Device]) -> Iterator[Line]:
+    yield line(span(platform, "bold"))
+    for device in found:
+        facts = [
+            device.name,
+            device.driver,
+            device.compiler,
+            device.cc and f"cc {device.cc}",
+            device.software and "software",
+        ]
+        yield line(
+            "  ",
+            span(device.slug, "good"),
+            span("  " + "; ".join(str(f) for f in facts if f), "dim"),
+        )
+
+
+def no_device(platform: str, reason: str) -> Iterator[Line]:
+    yield line(span(platform, "bold"))
+    yield from table([[span("missing", "warn"), reason]], indent=2)
+
+
+def ops(catalogue: Iterable[Op]) -> Iterator[Line]:
+    rows: list[list[str | Span]] = [
+        [span(t, "dim") for t in ("op", "range", "claim", "tensors; parameters")]
+    ]
+    for op in catalogue:
+        data = [one for one in op.inputs.values() if one.role == "data"]
+        ranges = dict.fromkeys(intervals.describe(one.range) for one in data)
+        claims = dict.fromkeys(map(figures.number, op.claim or ()))
+        rows.append([span(op.name, "bold"), "; ".join(ranges), " / ".join(claims), _signature(op)])
+    yield from table(rows)
+    yield line(
+        span(
+            "A tensor in brackets exists only if `args` names it. A claim is absolute / relative.",
+            "dim",
+        )
+    )
+
+
+def _signature(op: Op) -> str:
+    def tensor(name: str) -> str:
+        shape = ", ".join(map(str, op.tensors[name].shape))
+        text = f"{name}[{'kept' if (op.kind, name) == ('axes', 'out') else shape}]"
+        return f"({text})" if name in op.inputs and op.inputs[name].optional else text
+
+    params = ", ".join(f"{name} = {tried[0]}" for name, tried in op.params.items())
+    return f"{', '.join(map(tensor, op.inputs))} → {tensor('out')}" + (
+        f"; {params}" if params else ""
+    )
+
+
+def _wrapped(names: Sequence[str]) -> str:
+    return textwrap.fill("  ".join(names), 76)
