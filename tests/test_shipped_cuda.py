@@ -1,26 +1,29 @@
 """The shipped CUDA kernels compile and fit their contracts, which takes no GPU to show."""
 
-import shutil
-
 import pytest
 
-from tests.gpu.checking import ROOT, command
+from kernel_ledger.contracts.reading import read_contracts
+from kernel_ledger.core.tree import DiskTree
+from kernel_ledger.ops.catalogue import CATALOGUE
+from tests.repository import ROOT, Repository
 
-pytestmark = pytest.mark.nvcc
+
+def test_every_op_ships_as_a_cuda_kernel():
+    kernels = read_contracts(DiskTree(ROOT)).kernels
+    assert [op for op in CATALOGUE if f"{op}_f32_cuda" not in kernels] == []
 
 
+@pytest.mark.nvcc
 def test_every_shipped_cuda_kernel_compiles():
-    done = command(ROOT, "lint", "--compile", "--backend", "cuda")
-    assert done.returncode == 0, done.stdout + done.stderr
+    outcome = Repository(ROOT).run("lint", "--compile", "--backend", "cuda")
+    assert outcome.code == 0, outcome.output
 
 
-def test_a_shipped_kernel_with_a_misspelt_name_does_not(tmp_path):
-    shutil.copytree(ROOT / "kernels/cuda", tmp_path / "kernels/cuda")
-    (tmp_path / "contracts").mkdir()
-    shutil.copy(ROOT / "contracts/cuda/norm.yml", tmp_path / "contracts")
-    source = tmp_path / "kernels/cuda/norm.cu"
-    source.write_text(source.read_text().replace("rsqrtf", "rsqrtff"))
-
-    done = command(tmp_path, "lint", "--compile", "--backend", "cuda")
-    assert done.returncode != 0
-    assert "rsqrtff" in done.stdout + done.stderr
+@pytest.mark.nvcc
+def test_one_that_calls_a_misspelt_function_does_not(repo):
+    repo.copy("kernels/cuda")
+    repo.copy("contracts/cuda/norm.yml")
+    repo.edit("kernels/cuda/norm.cu", "rsqrtf", "rsqrtff")
+    outcome = repo.run("lint", "--compile", "rms_norm_f32_cuda")
+    assert outcome.code != 0
+    assert "rsqrtff" in outcome.output
