@@ -24,7 +24,8 @@ struct Min {
   static __device__ float combine(float a, float b) { return fminf(a, b); }
 };
 
-__device__ inline float exchange(float value, unsigned distance) {
+template <typename T>
+__device__ T exchange(T value, unsigned distance) {
   return __shfl_xor_sync(ALL_LANES, value, distance);
 }
 

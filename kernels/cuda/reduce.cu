@@ -45,7 +45,7 @@ struct ArgMax {
 };
 
 __device__ inline Candidate exchange(Candidate own, unsigned distance) {
-  return {exchange(own.value, distance), __shfl_xor_sync(ALL_LANES, own.index, distance)};
+  return {exchange(own.value, distance), exchange(own.index, distance)};
 }
 
 extern "C" __global__ void __launch_bounds__(256)

@@ -2,6 +2,12 @@
 // product of those sizes. Launch one block of 256 threads for each element of `out`.
 #include "block.cuh"
 
+// Several axes together run to millions of terms, over which a running sum in f32 drifts.
+struct WideSum {
+  static __device__ double identity() { return 0.0; }
+  static __device__ double combine(double a, double b) { return a + b; }
+};
+
 struct Shape {
   unsigned size[4];
 
@@ -29,14 +35,14 @@ __device__ float reduce_axes(const float* x, Shape shape, unsigned axes, unsigne
 extern "C" __global__ void __launch_bounds__(256)
 sum_axes_f32(const float* x, float* out, unsigned d0, unsigned d1, unsigned d2, unsigned d3,
              unsigned axes, unsigned reduced) {
-  const float total = reduce_axes<Sum>(x, {d0, d1, d2, d3}, axes, reduced);
+  const float total = reduce_axes<WideSum>(x, {d0, d1, d2, d3}, axes, reduced);
   if (threadIdx.x == 0) out[blockIdx.x] = total;
 }
 
 extern "C" __global__ void __launch_bounds__(256)
 mean_axes_f32(const float* x, float* out, unsigned d0, unsigned d1, unsigned d2, unsigned d3,
               unsigned axes, unsigned reduced) {
-  const float total = reduce_axes<Sum>(x, {d0, d1, d2, d3}, axes, reduced);
+  const float total = reduce_axes<WideSum>(x, {d0, d1, d2, d3}, axes, reduced);
   if (threadIdx.x == 0) out[blockIdx.x] = total / reduced;
 }
 
