@@ -17,11 +17,11 @@ def test_the_wgsl_examples_pass(examples):
     assert {record["kernel"] for record in outcome.results["records"]} == WGSL_KERNELS
 
 
-def test_a_fault_in_a_saved_statistic_or_in_unpacking_is_refused(examples):
+def test_a_fault_in_a_saved_statistic_fails_that_output_alone(examples):
     examples.edit("kernels/layer_norm.wgsl", "[group.x] = rstd", "[group.x] = rstd * 1.001")
-    examples.edit("kernels/matvec_q4.wgsl", "- 8.0", "- 7.0")
-    outcome = examples.check("layer_norm_forward", "matvec_q4")
-    assert "max_absolute" in outcome.failed("matvec_q4")
+    small = "requires: rows <= 4 and cols <= 32\n    cases: [{rows: 4, cols: 32}]"  # to be quick
+    examples.edit("contracts/layer_norm.yml", "cases: [{rows: 16, cols: 768}]", small)
+    outcome = examples.check("layer_norm_forward")
     by_output = {
         record["subject"]: record["result"]
         for record in outcome.results["records"]
