@@ -8,9 +8,7 @@ import typer
 
 ResultFiles = Annotated[
     list[Path] | None,
-    typer.Argument(
-        metavar="RESULTS.json...", help="What `check --json` wrote.", show_default=False
-    ),
+    typer.Argument(metavar="RESULTS.json", help="What `check --json` wrote.", show_default=False),
 ]
 AllowSoftware = Annotated[
     bool, typer.Option("--allow-software", help="Accept figures from a software adapter.")

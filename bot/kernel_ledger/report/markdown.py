@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from kernel_ledger.ledger.records import Finding, Verdict
+from kernel_ledger.ledger.records import Finding, KernelRecord, Verdict
 from kernel_ledger.ledger.verdict import Judgement
 from kernel_ledger.report import markdown_sections as sections
-from kernel_ledger.report.figures import count
+from kernel_ledger.report.figures import count, used
 from kernel_ledger.report.markdown_text import Section, code, fit, prose
 
 COMMENT_BYTES = 59_900  # with a hidden marker, within 60,000
@@ -60,7 +60,11 @@ def headline(outcome: Outcome) -> str:
         case "error":
             return "Error: this change could not be checked"
         case "needs_approval":
-            return f"Needs approval: {count(len(outcome.awaited), 'loosening')}"
+            loosened = {finding.kernel for finding in outcome.awaited}
+            if None in loosened:
+                return "Needs approval: this change loosens the gate"
+            whose = loosened.pop() if len(loosened) == 1 else count(len(loosened), "kernel")
+            return f"Needs approval: this change loosens the checks on {whose}"
     kernels = judgement.kernels
     if not kernels:
         held = "no kernel changed"
@@ -85,7 +89,7 @@ def comment(outcome: Outcome, budget: int = COMMENT_BYTES, *, report_only: bool 
         ),
         sections.errors(judgement),
         _loosenings(outcome),
-        sections.listed(None, [a for a in outcome.approvals if a.void], _void),
+        sections.listed(None, [a for a in outcome.approvals if a.void and outcome.awaited], _void),
         sections.claim_changes(judgement),
         sections.drivers(judgement),
         *sections.ledger_diff(judgement),
@@ -99,10 +103,10 @@ def _next_step(outcome: Outcome) -> str:
     judgement = outcome.judgement
     match outcome.verdict:
         case "refused" if judgement.failures:
-            return (
-                "**Next:** fix the kernel and push. If the larger error is intended, loosen the "
-                "claim in its contract, and a maintainer can approve that."
-            )
+            fix = "**Next:** fix the kernel and push."
+            if any(record.claim in ("runs", "memory", "stress") for record in judgement.failures):
+                return fix  # these have no bound to raise
+            return f"{fix} If this is intended, loosen the claim, and ask a maintainer to approve."
         case "refused":
             return (
                 "**Next:** undo the edit under `contracts/ledger/`. Reseeding updates the ledger."
@@ -117,8 +121,16 @@ def _next_step(outcome: Outcome) -> str:
                 review += (
                     f", or any maintainer comments {code(f'{APPROVE_COMMAND} {outcome.commit}')}"
                 )
-            return f"{review}. No measurement failed, and nothing needs to run again."
-    return "Nothing to do."
+            return f"{review}. No measurement failed."
+    closest = next((row.after for row in judgement.rows if _has_headroom(row.after)), None)
+    if closest is None:
+        return "Nothing to do."
+    claim = f"{code(closest.label)} of {code(closest.kernel)}"
+    return f"Nothing to do. The closest call is {claim}, at {prose(used(closest))} of its bound."
+
+
+def _has_headroom(record: KernelRecord) -> bool:
+    return record.result == "pass" and bool(record.measured)
 
 
 def _loosenings(outcome: Outcome) -> Section:

@@ -118,7 +118,7 @@ def ledger_diff(judgement: Judgement) -> tuple[Section, Section]:
         return "\n\n".join(parts)
 
     def show_steady(count: int) -> str:
-        summary = f"{figures.count(len(steady), 'record')} with nothing new"
+        summary = figures.count(len(steady), "other record" if changed else "record")
         return fold(summary, _rows(steady[:count], several))
 
     return Section(len(changed), show_changed), Section(len(steady), show_steady)
@@ -146,7 +146,8 @@ def _placed(kernel: str | None, text: str, file: str | None, line: int | None) -
 
 
 def _failing_kernel(records: Sequence[KernelRecord]) -> str:
-    first, *others = sorted(records, key=lambda record: record.claim != "runs")
+    # A crash explains the rest, and a miss on ordinary inputs is plainer than one under stress.
+    first, *others = sorted(records, key=lambda r: (r.claim != "runs", r.claim == "stress"))
     device = "" if first.device == NO_DEVICE else f" on {code(first.device)}"
     parts = [f"### {code(first.kernel)}{device}", _miss(first)]
     if others:
@@ -159,7 +160,7 @@ def _miss(record: KernelRecord) -> str:
     lines, blocks = [], []
     for title, text in figures.story(record):
         if title == "replay":
-            blocks.append(block(text, "sh", 400))
+            blocks += ["Replay it with:", block(text, "sh", 400)]
         elif "\n" in text:
             blocks.append(block(text))
         else:
@@ -167,14 +168,22 @@ def _miss(record: KernelRecord) -> str:
                 code(text, 300) if title in ("where", "worst", "case", "smallest") else prose(text)
             )
             lines.append(f"- {_TITLES.get(title, title.capitalize())}: {shown}")
-    parts = [f"**{prose(figures.headline(record))}**", "\n".join(lines), *blocks]
+    headline = "It does not compile or run" if record.claim == "runs" else figures.headline(record)
+    parts = [f"**{prose(headline)}**", "\n".join(lines), *blocks]
     return "\n\n".join(filter(None, parts))
 
 
 def _notable(row: Row) -> bool:
-    """That a kernel with no entry yet runs, say, is no news."""
-    plain = row.before is None and row.after.claim in figures.YES_OR_NO
-    return row.after.result != "pass" or (row.changed and not plain)
+    after = row.after
+    if after.result != "pass":
+        return after.measured is not None or after.claim == "runs"  # the rest follows from those
+    if row.before and row.before.result != "pass":
+        return True
+    # That a kernel runs, or is far from the bound under stress, is no news.
+    expected = after.claim in figures.YES_OR_NO or (
+        after.claim == "stress" and (row.share or 0) < 0.5
+    )
+    return row.changed and not expected
 
 
 def _rows(rows: Sequence[Row], with_device: bool) -> str:

@@ -16,7 +16,8 @@ jobs:
     name: Publish
     if: >-
       (startsWith(github.event.workflow_run.event, 'pull_request')
-      && github.event.workflow_run.conclusion != 'skipped')
+      && github.event.workflow_run.conclusion != 'skipped'
+      && github.event.workflow_run.conclusion != 'action_required')
       || (github.event.issue.pull_request
       && (startsWith(github.event.comment.body, '/kernel-ledger approve')
       || startsWith(github.event.changes.body.from, '/kernel-ledger approve')))
