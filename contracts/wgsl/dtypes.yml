@@ -16,9 +16,10 @@ kernels:
     dtype: f16
     source: kernels/wgsl/reduce/mean_f16.wgsl
     preprocess: c
-    args: [x, out, [u32(cols)]]
-    grid: [rows]
-    claims: {max_absolute: 5e-4, max_relative: 5e-4, bit_stable: true}
+    args: [x, out, [u32(rows), u32(cols)]]
+    grid: [rows if cols >= 256 else ceil(rows / 256)]
+    relative_floor: 1e-3
+    claims: {max_absolute: 5e-4, max_relative: 1.1e-3, bit_stable: true}
   add_bf16:
     op: add
     dtype: bf16

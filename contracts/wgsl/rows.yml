@@ -3,8 +3,8 @@ version: 1
 defaults:
   backend: wgpu
   preprocess: c
-  args: [x, out, [u32(cols)]]
-  grid: [rows]
+  args: [x, out, [u32(rows), u32(cols)]]
+  grid: [rows if cols >= 256 else ceil(rows / 256)]
 kernels:
   sum_f32:
     op: sum

@@ -44,15 +44,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     if (lane < count) { scores[lane] = score(query, start + lane); }
     workgroupBarrier();
 
-    let earlier = peak;
-    for (var i = 0u; i < count; i++) { peak = max(peak, scores[i]); }
-    let decay = exp(earlier - peak);
-    mass *= decay;
-    total *= decay;
-    for (var i = 0u; i < count; i++) {
-      let weight = exp(scores[i] - peak);
-      mass += weight;
-      total += weight * v[(start + i) * p.dim + col];
+    if (col < p.dim) {
+      let earlier = peak;
+      for (var i = 0u; i < count; i++) { peak = max(peak, scores[i]); }
+      let decay = exp(earlier - peak);
+      mass *= decay;
+      total *= decay;
+      for (var i = 0u; i < count; i++) {
+        let weight = exp(scores[i] - peak);
+        mass += weight;
+        total += weight * v[(start + i) * p.dim + col];
+      }
     }
     workgroupBarrier();
   }

@@ -12,6 +12,7 @@ struct Params {
 @group(0) @binding(3) var<storage, read_write> out: array<f32>;
 @group(0) @binding(4) var<uniform> p: Params;
 
+const LANES = 64u;
 alias Partial = f32;
 
 fn combine(a: f32, b: f32) -> f32 {

@@ -9,6 +9,7 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> out: array<f32>;
 @group(0) @binding(2) var<uniform> p: Params;
 
+const LANES = 64u;
 const LOWEST = -0x1.fffffep127;
 
 // Stands for a sum of exponentials, mass * exp(peak), which itself might overflow.

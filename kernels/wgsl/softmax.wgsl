@@ -9,7 +9,7 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> out: array<f32>;
 @group(0) @binding(2) var<uniform> p: Params;
 
-const LANES = 256u;
+const LANES = 64u;
 var<workgroup> partials: array<f32, LANES>;
 
 fn workgroup_max(lane: u32, own: f32) -> f32 {

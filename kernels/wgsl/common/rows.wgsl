@@ -1,10 +1,10 @@
-// The entry point of a reduction of each row, by one workgroup.
-// The including file defines `IDENTITY`, `combine` and `finish`.
-#include "workgroup_reduce.wgsl"
+// A reduction of each row. The including file defines `IDENTITY`, `combine` and `finish`.
+#include "reduction.wgsl"
 
 alias Partial = f32;
 
 struct Params {
+  rows: u32,
   cols: u32,
 }
 
@@ -12,11 +12,16 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> out: array<f32>;
 @group(0) @binding(2) var<uniform> p: Params;
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-  let base = group.x * p.cols;
+fn counts() -> Counts {
+  return Counts(p.rows, p.cols);
+}
+
+fn fold(row: u32, first: u32, step: u32) -> f32 {
   var own: f32 = IDENTITY;
-  for (var col = lane; col < p.cols; col += LANES) { own = combine(own, x[base + col]); }
-  let total = workgroup_reduce(lane, own);
-  if (lane == 0) { out[group.x] = finish(total, p.cols); }
+  for (var col = first; col < p.cols; col += step) { own = combine(own, x[row * p.cols + col]); }
+  return own;
+}
+
+fn store(row: u32, total: f32) {
+  out[row] = finish(total, p.cols);
 }

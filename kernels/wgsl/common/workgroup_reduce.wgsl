@@ -1,7 +1,6 @@
 // A reduction over a workgroup, in a fixed order.
-// The including file defines `Partial` and `combine`.
+// The including file defines `LANES`, `Partial` and `combine`.
 
-const LANES = 256u;
 var<workgroup> partials: array<Partial, LANES>;
 
 // Every lane must call this, and every lane gets the result.

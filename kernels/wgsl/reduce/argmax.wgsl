@@ -1,7 +1,13 @@
-// The first index of each row's largest value, by one workgroup.
-#include "../common/workgroup_reduce.wgsl"
+// The first index of each row's largest value.
+#include "../common/reduction.wgsl"
+
+struct Partial {
+  value: f32,
+  col: u32,
+}
 
 struct Params {
+  rows: u32,
   cols: u32,
 }
 
@@ -9,9 +15,8 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> out: array<i32>;
 @group(0) @binding(2) var<uniform> p: Params;
 
-struct Partial {
-  value: f32,
-  col: u32,
+fn counts() -> Counts {
+  return Counts(p.rows, p.cols);
 }
 
 fn combine(a: Partial, b: Partial) -> Partial {
@@ -19,13 +24,15 @@ fn combine(a: Partial, b: Partial) -> Partial {
   return a;
 }
 
-@compute @workgroup_size(LANES)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-  let base = group.x * p.cols;
-  var own = Partial(x[base], 0);
-  for (var col = lane; col < p.cols; col += LANES) {
+fn fold(row: u32, first: u32, step: u32) -> Partial {
+  let base = row * p.cols;
+  var own = Partial(x[base + first], first);
+  for (var col = first + step; col < p.cols; col += step) {
     own = combine(own, Partial(x[base + col], col));
   }
-  let best = workgroup_reduce(lane, own);
-  if (lane == 0) { out[group.x] = i32(best.col); }
+  return own;
+}
+
+fn store(row: u32, best: Partial) {
+  out[row] = i32(best.col);
 }
