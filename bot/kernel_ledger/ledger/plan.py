@@ -138,7 +138,7 @@ def plan(head: Tree, base: Tree | None = None) -> Plan:
 
 
 def plan_checkout(folder: Path, base: str | None = None) -> tuple[Path, Plan]:
-    """The root above a folder, and the plan of its working tree against the merge base with a ref."""
+    """The root above a folder, and its working tree's plan against a ref's merge base."""
     git = Git.around(folder)
     # A project may lie inside a larger repository, as a folder of examples does.
     if base is None and any((folder / reading.FOLDER).glob("*.y*ml")):

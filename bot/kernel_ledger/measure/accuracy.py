@@ -21,9 +21,10 @@ from kernel_ledger.measure.inputs import InputMaker, Tensors
 from kernel_ledger.measure.oracle import Oracle
 from kernel_ledger.measure.stage import NAN, ZERO, Fill, Kernel, Stage
 from kernel_ledger.measure.tally import Observation, Tally
+from kernel_ledger.ops.model import Op
 
 STABLE_RUNS = 16
-_SMALL_WORK = 2**16
+_SMALL_WORK = 2**14  # up to which a case is worth a third launch
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class _Truth:
     seen: Tensors
     expected: Tensors
     flushed: Sequence[Tensors]
+    op: Op
+
+    def observe(self, output: str, got: Array, expected: Array) -> Observation:
+        return Observation(self.case, output, got, expected, self.seen, self.op)
 
 
 class Accuracy:
@@ -121,7 +126,11 @@ class Accuracy:
     def _truth(self, case: Case, seen: Tensors) -> _Truth:
         values = case.values
         return _Truth(
-            case, seen, self.oracle.expected(seen, values), self.oracle.flushed(seen, values)
+            case,
+            seen,
+            self.oracle.expected(seen, values),
+            self.oracle.flushed(seen, values),
+            self.contract.op,
         )
 
     def _observations(self, truth: _Truth, outputs: Tensors) -> Iterator[tuple[str, Observation]]:
@@ -130,7 +139,7 @@ class Accuracy:
             expected = self.yardsticks[name].nearest(
                 got.ravel(), truth.expected[name].ravel(), others
             )
-            yield name, Observation(truth.case, name, got, expected.reshape(got.shape), truth.seen)
+            yield name, truth.observe(name, got, expected.reshape(got.shape))
 
     def _judge(self, truth: _Truth, outputs: Tensors) -> None:
         for name, one in self._observations(truth, outputs):
@@ -158,7 +167,7 @@ class Accuracy:
         first, other = runs[0], differing[0]
         changed = {name: floats.bits(first[name]) != floats.bits(other[name]) for name in first}
         name = next(name for name in changed if changed[name].any())
-        one = Observation(truth.case, name, other[name], floats.widened(first[name]), truth.seen)
+        one = truth.observe(name, other[name], floats.widened(first[name]))
         detail = f"{len(differing)} of {len(runs)} runs gave other bytes than the first"
         tally.add(truth.case, len(differing), one, int(changed[name].argmax()), detail)
 
@@ -167,9 +176,7 @@ class Accuracy:
         if found.element:
             name, place, value = found.element
             expected = truth.expected[name]
-            one = Observation(
-                truth.case, name, np.broadcast_to(value, expected.shape), expected, truth.seen
-            )
+            one = truth.observe(name, np.broadcast_to(value, expected.shape), expected)
         self.tallies[MEMORY].add(truth.case, bool(found.fault), one, place, found.fault)
         if found.fill == memory.CALM:
             self._stress_fill = memory.CALM  # or stress would only find the same fault again

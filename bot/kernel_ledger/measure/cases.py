@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.expressions import Expression
 from kernel_ledger.measure.case import Case
-from kernel_ledger.ops.boundaries import Fitter, boundary_shapes
+from kernel_ledger.ops.boundaries import Fitter, boundary_shapes, is_telling
 from kernel_ledger.ops.model import Values
 
 # Past this many elements, a boundary shape costs more than it is likely to show.
 MAX_BOUNDARY_ELEMENTS = 2**24
+_SMALL, _LARGE = 2**10, 2**20  # as products of all sizes
 _LEAST_POOL_LAUNCH = 2**15
 _MOST_POOL_PARTS = 64
 
@@ -40,8 +41,13 @@ class Cases:
 
     @cached_property
     def stated(self) -> list[Case]:
-        """The author's cases or the op's model shapes, at every combination of parameters."""
-        cases = self._fitted((shape, None, self.choices) for shape in self.contract.cases)
+        """The author's cases or the op's model shapes. Large ones share out open parameters."""
+        pinned = any(v[1:] and v != self.op.params[k] for k, v in self.contract.params.items())
+        turns = self._turns()
+        cases = self._fitted(
+            (shape, None, self.choices if pinned or self._work(shape) <= _LARGE else next(turns))
+            for shape in self.contract.cases
+        )
         if not cases:
             message = "no shape was found that meets `requires`; correct it, or add `cases` that do"
             raise self.contract.error(message, "requires")
@@ -49,23 +55,30 @@ class Cases:
 
     @cached_property
     def boundary(self) -> list[Case]:
-        shapes = [*self.op.shapes, *self.contract.cases]
-        longest = max(
-            (int(s[size]) for s in shapes for size in self.op.sizes if size in s), default=1
-        )
-        wanted = boundary_shapes(self.op, longest if self.op.shapes else max(longest, 1024))
-        turns = self._turns()
-        cases = self._fitted((shape, axis, next(turns)) for shape, axis in wanted)
         stated = {case.label for case in self.stated}
+        cases = self._fitted(self._boundary_shapes())
         return [case for case in cases if case.label not in stated and self._affordable(case)]
 
-    def stress(self, families: Iterable[str]) -> list[Case]:
+    def _boundary_shapes(self) -> Iterator[tuple[Values, str | None, Sequence[Choice]]]:
+        op, turns = self.op, self._turns()
+        shapes = [*op.shapes, *self.contract.cases]
+        lengths = [int(shape[size]) for shape in shapes for size in op.sizes if size in shape]
+        longest = max([*lengths, 1 if op.shapes else 1024])
+        for shape, axis in boundary_shapes(op, longest):
+            # A small shape can afford several turns, which are mostly enough for every combination.
+            count = 4 if self._work(shape) <= _SMALL else 1
+            for choice in itertools.chain.from_iterable(itertools.islice(turns, count)):
+                if is_telling(op, {**shape, **self._params(choice, {}, shape)}, axis, longest):
+                    yield shape, axis, [choice]
+
+    def stress(self, families: Collection[str]) -> list[Case]:
         """Each family of rows on a short, a middling and a long shape."""
-        turns = self._turns()
-        wanted = [(family, shape, next(turns)) for shape in self._hard for family in families]
-        return [
-            case for family, shape, choices in wanted for case in self.of(family, [shape], choices)
-        ]
+        cases = []
+        for index, shape in enumerate(self._hard):
+            # Each shape starts one turn later, so that a family meets other parameters on each.
+            turns = itertools.islice(self._turns(), index, None)
+            cases += [case for family in families for case in self.of(family, [shape], next(turns))]
+        return cases
 
     def of(self, family: str, shapes: Iterable[Values], choices: Sequence[Choice]) -> list[Case]:
         fitted = self._fitted((shape, None, choices) for shape in shapes)
@@ -105,13 +118,17 @@ class Cases:
         return [self.op.small, longer]
 
     def _turns(self) -> Iterator[list[Choice]]:
-        """A few combinations at a time, in rotation, so that cheap cases share them all."""
+        """Combinations in rotation. A flag is tried both ways at every turn."""
         count = len(self.choices)
-        each = count if count <= 3 else 2
+        tried = self.contract.params.values()
+        each = 2 if any(v[1:] and isinstance(v[0].term, bool) for v in tried) else 1
         for turn in itertools.count():
             # The drift keeps a shape's place in a list from always meeting the same values.
-            start = (turn + turn // count) * each
+            start = (turn + turn // (count + 3)) * each
             yield [self.choices[(start + offset) % count] for offset in range(each)]
+
+    def _work(self, shape: Values) -> int:
+        return math.prod(int(shape[size]) for size in self.op.sizes)
 
     def _fitted(self, wanted: Iterable[tuple[Values, str | None, Sequence[Choice]]]) -> list[Case]:
         """A shape may fix parameters too."""

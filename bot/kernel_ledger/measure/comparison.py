@@ -49,7 +49,9 @@ class Pair:
             for name, got in ours.items():
                 errors = self._differences(claim, name, got.ravel(), theirs[name].ravel())
                 place = int(errors.argmax())
-                one = Observation(case, name, got, floats.widened(theirs[name]), inputs)
+                one = Observation(
+                    case, name, got, floats.widened(theirs[name]), inputs, self.contract.op
+                )
                 tally.add(case, float(errors[place]), one, place)
         if not tally.holds:
             shared = f"the expected value is {claim.other}'s"

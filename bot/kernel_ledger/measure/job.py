@@ -29,6 +29,7 @@ class Options:
     seed: int = 0
     case: str | None = None  # a label: measure this case alone
     compile_only: bool = False
+    first_miss: bool = False  # stop there, where only the verdict is wanted
     profiles: bool = False
     artifacts: Path | None = None  # a folder for the tensors of each failing kernel's worst case
     always_save: bool = False  # of a passing kernel's too

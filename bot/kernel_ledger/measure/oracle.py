@@ -140,7 +140,7 @@ class Oracle:
     def _asked(
         self, function: Function, loaded: Callable[..., Any], names: Mapping[str, Any], skip: int
     ) -> dict[str, Any]:
-        asked = {}
+        asked: dict[str, Any] = {}
         for parameter in list(_signature(loaded).parameters.values())[skip:]:
             name, required = parameter.name, parameter.default is parameter.empty
             if parameter.kind is parameter.VAR_KEYWORD:

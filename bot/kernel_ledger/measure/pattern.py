@@ -9,14 +9,18 @@ from kernel_ledger.core.expressions import parse
 from kernel_ledger.ops.model import Values
 
 
-def pattern(outcomes: Sequence[tuple[Values, bool]], sizes: Sequence[str]) -> str | None:
+def pattern(
+    outcomes: Sequence[tuple[Values, bool]], sizes: Sequence[str], params: Sequence[str]
+) -> str | None:
     """A simple condition that every failing case meets, and hardly any passing one."""
     failed = [values for values, held in outcomes if not held]
     passed = [values for values, held in outcomes if held]
     if len(failed) < 2 or len(passed) < 2:
         return None
     true = [
-        test for test in map(parse, _conditions(failed, passed, sizes)) if all(map(test, failed))
+        test
+        for test in map(parse, _conditions(failed, passed, sizes, params))
+        if all(map(test, failed))
     ]
     strays = {str(test): {i for i, values in enumerate(passed) if test(values)} for test in true}
     singles = {text: len(found) for text, found in strays.items()}
@@ -35,10 +39,10 @@ def pattern(outcomes: Sequence[tuple[Values, bool]], sizes: Sequence[str]) -> st
 
 
 def _conditions(
-    failed: Sequence[Values], passed: Sequence[Values], sizes: Sequence[str]
+    failed: Sequence[Values], passed: Sequence[Values], sizes: Sequence[str], params: Sequence[str]
 ) -> Iterator[str]:
     """The likeliest explanations come first."""
-    for name in (name for name in failed[0] if name not in sizes):
+    for name in params:
         tried = dict.fromkeys(values[name] for values in (*failed, *passed))
         if all(isinstance(value, bool) for value in tried):
             yield from (name, f"not {name}")

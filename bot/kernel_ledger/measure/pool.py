@@ -50,8 +50,13 @@ def measure(
         )
         for name in sorted(kernels, key=lambda name: -cost(contracts[name]))
     ]
-    found = _Pool(jobs, progress or (lambda done, names: None)).run()
+    found = run_jobs(jobs, progress)
     return Measurement.of([found[name] for name in sorted(kernels)])
+
+
+def run_jobs(jobs: Sequence[Job], progress: Progress | None = None) -> dict[str, Measurement]:
+    """By kernel."""
+    return _Pool(jobs, progress or (lambda done, names: None)).run()
 
 
 class _Pool:

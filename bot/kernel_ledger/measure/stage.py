@@ -112,6 +112,7 @@ class Stage:
         return {name: self._frames[home].tensor for name, home in named.items()}
 
     def set_up(self, given: Tensors) -> None:
+        """An input that is not `given` is left for the caller to fill."""
         contract = self.contract
         for name, array in given.items():
             if contract.inputs[name].encode:
@@ -120,7 +121,7 @@ class Stage:
                 dtype = contract.dtypes[name]
             frame = self._add(name, dtype, array.shape)
             frame.elements(frame.image)[...] = array
-        for name in (name for name in contract.op.outputs if name not in contract.inplace):
+        for name in (k for k in contract.dtypes if k not in given and k not in contract.inplace):
             self._add(name, contract.dtypes[name], contract.op.shape(name, self.case.values))
         for name, shape in scratch_shapes(contract, self.case).items():
             self._add(name, contract.scratch[name].dtype, shape)
@@ -133,7 +134,7 @@ class Stage:
         return Launch(self._outputs(after), damage)
 
     def repeat(self, fill: Fill) -> Mapping[str, Array]:
-        """Launch again after a `launch` that did no damage, trusting that the inputs still stand."""
+        """Launch again after a `launch` that did no damage, so with the inputs as they stand."""
         homes = set(self._homes.values())
         self.upload(fill, [*homes, *self.contract.scratch])
         return self._outputs(self._run_and_read(homes))

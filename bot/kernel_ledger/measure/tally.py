@@ -10,9 +10,10 @@ from kernel_ledger.contracts.claims import Claim
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.ledger.records import Element, Evidence
-from kernel_ledger.measure.case import Case
+from kernel_ledger.measure.case import UNIFORM, Case
 from kernel_ledger.measure.inputs import Tensors
 from kernel_ledger.measure.pattern import pattern
+from kernel_ledger.ops.model import Op
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,11 @@ class Observation:
     got: Array
     expected: Array
     inputs: Tensors
+    op: Op
 
     @property
     def aligned(self) -> dict[str, Array]:
-        """The inputs that have an element for each of the output's."""
-        return {name: array for name, array in self.inputs.items() if array.shape == self.got.shape}
+        return {k: self.inputs[k] for k in self.op.aligned(self.output) if k in self.inputs}
 
     def element(self, place: int) -> Element:
         return Element(
@@ -89,14 +90,16 @@ class Tally:
             )
         failed = [case for case, held in self.outcomes.values() if not held]
         alike = [
-            (c.values, held)
-            for c, held in self.outcomes.values()
-            if c.family == self.case.family and not c.point
+            (case.values, held)
+            for case, held in self.outcomes.values()
+            if case.family == self.case.family
         ]
+        # Only the uniform family meets enough shapes for a pattern in them to be more than chance.
+        sizes = list(self.case.sizes) if self.case.family == UNIFORM else []
         return Evidence(
             cases=count,
             worst=self.element,
             detail=self.detail,
             smallest=min(failed, key=lambda case: case.work).shape if failed else None,
-            pattern=pattern(alike, list(self.case.sizes)),
+            pattern=pattern(alike, sizes, list(self.case.params)),
         )

@@ -25,7 +25,7 @@ from kernel_ledger.core.problems import CheckError
 from kernel_ledger.ledger.diff import share
 from kernel_ledger.ledger.records import Finding, KernelRecord, Profile
 from kernel_ledger.ledger.verdict import Measurement
-from kernel_ledger.measure import profile, sweep
+from kernel_ledger.measure import profile
 from kernel_ledger.measure.accuracy import Accuracy
 from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.cases import Cases
@@ -35,10 +35,11 @@ from kernel_ledger.measure.guard import check_guard
 from kernel_ledger.measure.job import Job
 from kernel_ledger.measure.oracle import Oracle
 from kernel_ledger.measure.stage import Kernel
+from kernel_ledger.measure.sweep import Sweep
 from kernel_ledger.measure.tally import Tally
 from kernel_ledger.ops.pools import POOLS
 
-# Cases with more work than this are launched twice, not sixteen times. The least is always repeated.
+# Cases with more work than this are launched twice, not 16 times, unless they are the smallest.
 _MOST_REPEATED_WORK = {"software": 2**22, "hardware": 2**28}
 _REPEAT_EVERY = 12  # of the boundary cases
 
@@ -58,7 +59,7 @@ class Trial:
         self.swept = False
 
     def run(self) -> Measurement:
-        """Raises `KernelError` if the kernel does not run, and `CheckError` if it can't be judged."""
+        """Raises `KernelError` if the kernel does not run, `CheckError` if it can't be judged."""
         only = self.job.options.case
         with closing(Kernel(self.job.root, self.contract, self.context, self.clock)) as self.kernel:
             self.accuracy = Accuracy(self.kernel, self.oracle, self.job.others)
@@ -81,7 +82,7 @@ class Trial:
         }
         if self.accuracy.empty and not only and all(r.result != "fail" for r in records.values()):
             names = ", ".join(sorted(self.accuracy.empty))
-            message = f"these claims prove nothing: an all-zero {names} would meet them on every case; tighten them"
+            message = f"these claims are empty: an all-zero {names} would meet them; tighten them"
             raise self.contract.error(message, "claims")
         return Measurement(
             (self.context.device,),
@@ -104,23 +105,30 @@ class Trial:
 
     def _everything(self) -> dict[Claim, Tally]:
         accuracy = self.accuracy
-        self.swept = sweep.is_due(accuracy, self.job.options.exhaustive)
-        work = list(self._work())
-        for index, (case, measure) in enumerate(work):
-            self.clock.progress(case.label, index / len(work) / (1 + self.swept))
-            measure(case)
-        if self.swept:
-            for case, outputs in sweep.sweep(accuracy, self.cases):
+        with closing(Sweep(accuracy, self.cases, self.job.options.exhaustive)) as sweep:
+            work = list(self._work())
+            for index, (case, measure) in enumerate(work):
+                self.clock.progress(case.label, index / len(work) / (1 + sweep.due))
+                measure(case)
+            if self.job.options.first_miss and self._has_missed():
+                return {claim: tally for claim, tally in accuracy.tallies.items() if tally.case}
+            for case, outputs in sweep.nominees():
                 accuracy.confirm(case, outputs)
+                accuracy.numeric(case)  # as the next run will, if the ledger keeps this input
+            self.swept = sweep.due
         for case in self._known_worst():
             self.clock.progress(case.label)
             accuracy.numeric(case)
-        self._shrink_stress()
+        self._shrink()
 
         tallies = dict(accuracy.tallies)
         for other in self.job.others:
             tallies |= self._compare(other)
         return tallies
+
+    def _has_missed(self) -> bool:
+        tallies = (self.accuracy.tallies.get(claim) for claim in self.contract.claims)
+        return any(tally and tally.case and not tally.holds for tally in tallies)
 
     def _work(self) -> Iterator[tuple[Case, Callable[[Case], object]]]:
         accuracy, cases, device = self.accuracy, self.cases, self.context.device
@@ -150,19 +158,20 @@ class Trial:
             ):
                 yield from self.cases.points(point)
 
-    def _shrink_stress(self) -> None:
-        """Stress runs on few shapes, so look for a smaller one that fails too."""
-        tally = self.accuracy.tallies[STRESS]
-        if tally.holds or not (tally.case and tally.element):
-            return
-        if self.contract.op.kind == "elementwise":
-            smaller = self.cases.points(tally.element.inputs)
-        else:
-            smaller = self.cases.shrunk(tally.case)
-        for case in smaller:
-            self.clock.progress(case.label)
-            if not self.accuracy.stress(case, for_the_story=True):
-                break
+    def _shrink(self) -> None:
+        """Look for a smaller shape that fails too, where the cases so far can't tell."""
+        accuracy, elementwise = self.accuracy, self.contract.op.kind == "elementwise"
+        for tally in (accuracy.tallies[claim] for claim in self.contract.numeric):
+            if elementwise and not tally.holds and tally.element:
+                for case in self.cases.points(tally.element.inputs):
+                    accuracy.numeric(case)
+        tally = accuracy.tallies[STRESS]
+        if not tally.holds and tally.case and tally.element:
+            points = elementwise and self.cases.points(tally.element.inputs)
+            for case in points or self.cases.shrunk(tally.case):
+                self.clock.progress(case.label)
+                if not accuracy.stress(case, for_the_story=True):
+                    break
 
     def _compare(self, other: Contract) -> dict[Claim, Tally]:
         root, tallies = self.job.root, {}

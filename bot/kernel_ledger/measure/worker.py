@@ -95,7 +95,7 @@ class Worker:
         if platform not in self.contexts:
             context = backend(platform).connect(platform, job.options.device)
             if not context.healthy():
-                message = f"{context.device.slug} fails a known-answer launch before any kernel; check its driver"
+                message = f"{context.device.slug} fails a known-answer launch; check its driver"
                 raise CheckError(message, fault="runner")
             self.contexts[platform] = context
         return self.contexts[platform]

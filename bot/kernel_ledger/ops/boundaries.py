@@ -14,7 +14,10 @@ Sizes = dict[str, int]
 
 _PRIMES = (11, 13, 23, 53, 101, 211, 421, 769, 1543, 3079, 6151, 12289, 24593, 49157, 196613)
 # Every axis at once, just past a tile or just short of one, where two tails meet in a corner.
-_CORNERS = ((17, 33, 9, 5), (65, 31, 35, 3), (63, 129, 67, 2), (131, 67, 133, 3), (32, 64, 16, 8))
+_CORNERS = ((17, 33, 9), (65, 31, 35), (63, 129, 67), (131, 67, 133), (32, 64, 16))
+_MOST_IN_A_CORNER = 2**18
+_DENSE_ACROSS_ROWS = 257
+_SPARSE = (513, 1025, 4097)
 _MOST_TRIED = 20_000
 
 
@@ -32,9 +35,27 @@ def boundary_shapes(op: Op, longest: int) -> Iterator[tuple[Sizes, str | None]]:
     for size in op.sizes:
         for length in lengths(longest):
             yield small | {size: length}, size
-    for corner in _CORNERS if len(small) > 1 else ():
-        for turned in (corner[: len(small)], corner[: len(small)][::-1]):
-            yield small | {k: min(n, longest) for k, n in zip(small, turned, strict=False)}, None
+    inner = op.sizes[-3:]
+    for corner in _CORNERS if len(inner) > 1 else ():
+        for turned in (corner[: len(inner)], corner[: len(inner)][::-1]):
+            yield small | {k: min(n, longest) for k, n in zip(inner, turned, strict=True)}, None
+
+
+def is_telling(op: Op, values: Values, axis: str | None, longest: int) -> bool:
+    """Whether a boundary shape is worth its cost.
+
+    Along a row, every length may take another path through a kernel. Across rows, past the size of
+    any tile, a few lengths find a cap or a narrow index as surely as all of them would.
+    """
+    if axis is None:
+        elements = (math.prod(n(values) for n in one.shape) for one in op.inputs.values())
+        return max(elements) <= _MOST_IN_A_CORNER
+    in_a_row = any(
+        axis in one.shape[index].names
+        for name, one in op.inputs.items()
+        for index in (*op.along(name, values), *([-1] if op.kind == "rows" and one.shape else []))
+    )
+    return in_a_row or values[axis] <= _DENSE_ACROSS_ROWS or values[axis] in (*_SPARSE, longest)
 
 
 class Fitter:

@@ -82,6 +82,10 @@ class Op:
             lengths = [n for axis, n in enumerate(lengths) if axis not in self.along("x", values)]
         return tuple(map(int, lengths))
 
+    def aligned(self, output: str) -> list[str]:
+        """The inputs that have an element for each of an output's."""
+        return [k for k, one in self.inputs.items() if one.shape == self.outputs[output].shape]
+
     def along(self, tensor: str, values: Values) -> tuple[int, ...]:
         """The axes of an input that make up one of its rows."""
         shape = self.inputs[tensor].shape

@@ -33,8 +33,9 @@ class Stream:
 
     def unit(self, *shape: int) -> Array:
         """In [0, 1)."""
-        values: Array = (self.raw(math.prod(shape)) >> np.uint64(11)).view(np.int64) * 2.0**-53
-        return values.reshape(shape)
+        whole = (self.raw(math.prod(shape)) >> np.uint64(11)).view(np.int64)
+        values: Array = whole.reshape(shape) * 2.0**-53
+        return values
 
     def signed(self, *shape: int) -> Array:
         """In [−1, 1)."""

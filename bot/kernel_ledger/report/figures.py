@@ -64,6 +64,8 @@ def headline(record: Record) -> str:
         return f"{record.label} was not measured"
     if record.claim in YES_OR_NO:
         return f"{record.label} does not hold"
+    if record.claim == "stress" and record.measured == math.inf:
+        return "stress: the result is wrong on hard inputs inside the domain"
     if record.claim == "stress":
         return f"stress: the error is {measured(record)} times what the conditioning allows"
     return f"{record.label} is {measured(record)}, and the claim is {bound(record)}"

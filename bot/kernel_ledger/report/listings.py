@@ -11,7 +11,7 @@ from kernel_ledger.core import intervals
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import Problem
 from kernel_ledger.ledger import diff
-from kernel_ledger.ledger.records import FORMAT_VERSION, Record, Results
+from kernel_ledger.ledger.records import FORMAT_VERSION, KernelRecord, Record, Results
 from kernel_ledger.ledger.standing import Standing
 from kernel_ledger.ops.model import Op
 from kernel_ledger.report import figures
@@ -85,6 +85,7 @@ def difference(first: Results, second: Results) -> Iterator[Line]:
     yield line()
 
     rows, gone = diff.between(first, second)
+    changed: list[tuple[KernelRecord, Record | None, Record | None, bool]]
     changed = [(row.after, row.before, row.after, row.stale) for row in rows if row.changed]
     changed += [(record, record, None, False) for record in gone]
     if changed:
@@ -106,9 +107,8 @@ def difference(first: Results, second: Results) -> Iterator[Line]:
             ]
         )
         yield line()
-    yield line(
-        f"{figures.count(len(changed), 'record')} changed, {len(rows) + len(gone) - len(changed)} the same"
-    )
+    same = len(rows) + len(gone) - len(changed)
+    yield line(f"{figures.count(len(changed), 'record')} changed, {same} the same")
 
 
 def devices(platform: str, found: Sequence[Device]) -> Iterator[Line]:

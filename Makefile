@@ -1,0 +1,33 @@
+# `make check` and `make test` set up whatever they need on Debian or Ubuntu.
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: check test lint setup
+
+check: setup  ## Measure the shipped WGSL kernels.
+	$(BIN)/kernel-ledger check --backend wgpu
+
+test: setup node_modules/.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: .venv/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/.installed
+	@scripts/need vulkan
+
+.venv/.installed: pyproject.toml constraints.txt
+	@scripts/need python $(PYTHON)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# GitHub's OpenAPI spec, to which the tests hold every request.
+node_modules/.installed: package.json
+	@scripts/need npm
+	npm install --no-package-lock --no-audit --no-fund --ignore-scripts --silent
+	@touch $@
