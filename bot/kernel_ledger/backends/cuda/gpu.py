@@ -117,6 +117,14 @@ class GpuBuffer:
         with self._gpu:
             driver.memcpy_htod(self.address, np.ascontiguousarray(data))
 
+    def fill(self, byte: int) -> None:
+        with self._gpu:
+            self.queue_fill(byte, None)
+
+    def queue_fill(self, byte: int, stream: Any) -> None:
+        """For a caller that is inside `with gpu:` already."""
+        driver.memset_d8_async(self.address, byte, self.size, stream)
+
     def free(self) -> None:
         block, self._block = self._block, None
         if block is not None:

@@ -1,0 +1,116 @@
+"""What a sweep covers, and what it brings back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kernel_ledger.core import floats
+from kernel_ledger.core.dtypes import DType
+from kernel_ledger.core.floats import Array
+from kernel_ledger.measure.inputs import Tensors
+from kernel_ledger.measure.stage import LARGE, ZERO, Fill
+from kernel_ledger.ops.sampling import ValueSet
+
+# NaN would be a poor poison here, since it is the right answer for so many inputs.
+FILL = Fill(band=ZERO, poison=LARGE)
+
+Report = Callable[[float], None]  # is told the share that is done
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One input. At a place of the sweep, its *offset* is place // stride % count."""
+
+    dtype: DType
+    stride: int
+    count: int
+    spans: tuple[tuple[int, int], ...]  # from an offset on, what to add to it for the ordinal
+
+    def values(self, start: int, stop: int) -> Array:
+        """At these places. Whole runs are made at once, since an index for each would be slow."""
+        first, last = start // self.stride, (stop - 1) // self.stride
+        values = self._cycle(first % self.count, last - first + 1)
+        if self.stride == 1:
+            return values
+        edges = np.clip(np.arange(first, last + 2) * self.stride, start, stop)
+        return np.repeat(values, np.diff(edges))
+
+    def _cycle(self, offset: int, length: int) -> Array:
+        ends = [*(first for first, _ in self.spans[1:]), self.count]
+        wanted, runs = min(length, self.count), []
+        for lap in (0, self.count):
+            for (first, shift), end in zip(self.spans, ends, strict=True):
+                low, high = max(first, offset - lap), min(end, offset + wanted - lap)
+                if low < high:
+                    runs.append(self._run(low + shift, high - low))
+        once = runs[0] if len(runs) == 1 else np.concatenate(runs)
+        return once if length == wanted else np.tile(once, math.ceil(length / wanted))[:length]
+
+    def _run(self, ordinal: int, length: int) -> Array:
+        places = np.arange(length, dtype=f"u{max(self.dtype.size, 4)}")
+        places += ordinal % 2 ** (8 * places.itemsize)
+        return floats.from_ordinals(places, self.dtype)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Every combination of the inputs' values, each at its *place*. The last input turns fastest."""
+
+    axes: Mapping[str, Axis]
+
+    @classmethod
+    def of(cls, sets: Mapping[str, ValueSet]) -> Space:
+        axes, stride = {}, math.prod(one.count for one in sets.values())
+        for name, one in sets.items():
+            stride //= one.count
+            firsts = [floats.count(one.spans[:index]) for index in range(len(one.spans))]
+            spans = [(at, span.start - at) for at, span in zip(firsts, one.spans, strict=True)]
+            axes[name] = Axis(one.dtype, stride, one.count, tuple(spans))
+        return cls(axes)
+
+    @cached_property
+    def total(self) -> int:
+        return math.prod(axis.count for axis in self.axes.values())
+
+    def blocks(self, length: int) -> int:
+        return -(-self.total // length)
+
+    def inputs(self, start: int, length: int) -> dict[str, Array]:
+        """Past the last place, its values are repeated."""
+        stop = min(start + length, self.total)
+        found = {name: axis.values(start, stop) for name, axis in self.axes.items()}
+        if missing := start + length - stop:
+            return {k: np.concatenate([v, np.repeat(v[-1:], missing)]) for k, v in found.items()}
+        return found
+
+
+@dataclass(frozen=True)
+class Nominee:
+    figure: float
+    place: int
+    outputs: Tensors  # what the kernel gave there, each as an array of one
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Of a sweep or any part of one. An error of 0 is never nominated."""
+
+    judged: int
+    worst: Mapping[tuple[str, str], Nominee]  # by output and metric
+
+    @classmethod
+    def of(cls, parts: Iterable[Findings]) -> Findings:
+        """Ties go to the first place, so the order of the parts does not matter."""
+        judged, worst = 0, dict[tuple[str, str], Nominee]()
+        for part in parts:
+            judged += part.judged
+            for key, new in part.worst.items():
+                old = worst.get(key)
+                if old is None or (new.figure, old.place) > (old.figure, new.place):
+                    worst[key] = new
+        return cls(judged, worst)
