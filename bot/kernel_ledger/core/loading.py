@@ -8,47 +8,61 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kernel_ledger.core.includes import Function, import_roots
 from kernel_ledger.core.problems import CheckError, unknown
 
 
+class NoFunctionError(Exception):
+    """A name leads to no function. The caller knows whose mistake that is."""
+
+
 def load(root: Path, function: Function, pythonpath: Sequence[str] = ()) -> Callable[..., Any]:
     """Import a function afresh. What its module raises on import is left to the caller."""
+    try:
+        return find(load_module(root, function.path, pythonpath), function.name)
+    except NoFunctionError as error:
+        raise CheckError(str(error), file=function.path) from None
+
+
+def load_module(root: Path, path: str, pythonpath: Sequence[str] = ()) -> ModuleType:
+    """Import a file afresh. What it raises on import is left to the caller."""
     sys.dont_write_bytecode = True
-    roots = [(root / folder).resolve() for folder in import_roots(function.path, pythonpath)]
+    roots = [(root / folder).resolve() for folder in import_roots(path, pythonpath)]
     _forget_earlier_loads()
     _added_roots.extend(dict.fromkeys(map(str, roots)))
     sys.path[:0] = _added_roots
     importlib.invalidate_caches()
 
-    file = (root / function.path).resolve()
+    file = (root / path).resolve()
     if package := _package(file):
         home, name = package
         if str(home) not in _added_roots:
             _added_roots.append(str(home))
             sys.path.insert(0, str(home))
-        module = importlib.import_module(name)
-    else:
-        # A name of its own, since `random.py` or `numpy.py` are fair names for a file of kernels.
-        spec = importlib.util.spec_from_file_location(f"_repository_{file.stem}", file)
-        if spec is None or spec.loader is None:
-            raise CheckError("is not a Python file", file=function.path)
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        return importlib.import_module(name)
+    # A name of its own, since `random.py` or `numpy.py` are fair names for a file of kernels.
+    spec = importlib.util.spec_from_file_location(f"_repository_{file.stem}", file)
+    if spec is None or spec.loader is None:
+        raise CheckError("is not a Python file", file=path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
-    found: Any = module
-    for part in function.name.split("."):
+
+def find(module: ModuleType, name: str, noun: str = "function") -> Callable[..., Any]:
+    """The function that a name, or one with dots in it, leads to."""
+    found: object = module
+    for part in name.split("."):
         if not hasattr(found, part):
-            names = [name for name in dir(found) if callable(getattr(found, name))]
-            public = [name for name in names if not name.startswith("_")]
-            raise CheckError(unknown("function", part, public), file=function.path)
+            names = [n for n in dir(found) if n[0] != "_" and callable(getattr(found, n, None))]
+            raise NoFunctionError(unknown(noun, part, names))
         found = getattr(found, part)
     if not callable(found):
-        raise CheckError(f"{function.name} is not a function", file=function.path)
-    loaded: Callable[..., Any] = found
-    return loaded
+        raise NoFunctionError(f"{name} is not a function")
+    return found
 
 
 def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | None]:

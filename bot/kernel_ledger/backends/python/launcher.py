@@ -7,14 +7,14 @@ import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kernel_ledger.backends.base import KernelError
 from kernel_ledger.backends.python.arrays import Array, Numpy
 from kernel_ledger.contracts.dispatch import Argument, Code, Scalar, TensorName, Verbatim
 from kernel_ledger.core import loading
-from kernel_ledger.core.includes import Function
-from kernel_ledger.core.problems import CheckError, unknown
+from kernel_ledger.core.problems import CheckError
 
 
 class Launcher:
@@ -68,23 +68,15 @@ class Launcher:
         return KernelError(f"the kernel returned {what}", self._path)
 
     @cached_property
-    def _module(self) -> object:
+    def _module(self) -> ModuleType:
         """Loaded once, so that the steps of a launch share its globals."""
-        method: Any = loading.load(
-            self._root, Function(self._path, "__dir__"), self._code.pythonpath
-        )
-        return method.__self__
+        return loading.load_module(self._root, self._path, self._code.pythonpath)
 
     def _function(self, entry: str) -> Callable[..., Any]:
-        found = self._module
-        for part in entry.split("."):
-            if not hasattr(found, part):
-                names = [n for n in dir(found) if n[0] != "_" and callable(getattr(found, n, None))]
-                raise CheckError(f"in {self._path}: {unknown('entry', part, names)}")
-            found = getattr(found, part)
-        if not callable(found):
-            raise CheckError(f"{entry} in {self._path} is not a function")
-        return found
+        try:
+            return loading.find(self._module, entry, "entry")
+        except loading.NoFunctionError as error:
+            raise CheckError(f"in {self._path}: {error}") from None
 
 
 def _applied(function: Callable[..., Any], args: Any) -> Callable[[], Any]:
