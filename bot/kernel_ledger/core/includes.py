@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from kernel_ledger.core.tree import Tree
 
@@ -27,7 +28,8 @@ class Function:
 
 def find_include(tree: Tree, name: str, including: str, folders: Sequence[str]) -> str | None:
     """The file that an `#include` names: beside the file that holds it, or in an include folder."""
-    return next(_existing(tree, [name], (posixpath.dirname(including), *folders)), None)
+    places = _places([name], (posixpath.dirname(including), *folders))
+    return next((path for path in places if tree.read(path) is not None), None)
 
 
 def import_roots(path: str, pythonpath: Sequence[str]) -> tuple[str, ...]:
@@ -39,37 +41,49 @@ def closure(tree: Tree, paths: Sequence[str], folders: Sequence[str] = ()) -> li
     """The files, then all in the repository that they include or import, under any condition."""
     found = list(dict.fromkeys(paths))
     roots = [root for path in paths for root in import_roots(path, folders)]
+    tried = set(found)
     for path in found:
         text = "" if path.endswith(BINARY_SUFFIXES) else tree.text(path) or ""
         if path.endswith(".py"):
-            used = list(_imports(tree, path, text, roots))
+            candidates = _imports(path, text, roots)
         else:
-            beside = (posixpath.dirname(path), *folders)
-            used = list(_existing(tree, INCLUDE.findall(text), beside))
-        found += [file for file in dict.fromkeys(used) if file not in found]
+            candidates = _places(INCLUDE.findall(text), (posixpath.dirname(path), *folders))
+        fresh = [file for file in dict.fromkeys(candidates) if file not in tried]
+        tried.update(fresh)
+        found += [file for file in fresh if tree.read(file) is not None]
     return found
 
 
-def _imports(tree: Tree, path: str, text: str, roots: Sequence[str]) -> Iterator[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return  # It imports nothing, and running it will say why.
+def _imports(path: str, text: str, roots: Sequence[str]) -> Iterator[str]:
+    """The files that a module may import, whether they exist or not."""
+    folder = posixpath.dirname(path)
     # Importing a module runs the packages round it too.
-    yield from _existing(tree, ["__init__.py"], [posixpath.dirname(path)])
+    yield from _places(["__init__.py"], [folder])
     if path.endswith("/__init__.py"):
-        yield from _existing(tree, ["../__init__.py"], [posixpath.dirname(path)])
+        yield from _places(["../__init__.py"], [folder])
+    for module, level in _imported(text):
+        package = posixpath.join(folder, *[".."] * (level - 1))
+        yield from _places(_module_files(module), [package] if level else roots)
+
+
+# A package's __init__.py often imports all of it, so every kernel in it leads to the same texts.
+@lru_cache(maxsize=4096)
+def _imported(text: str) -> tuple[tuple[str, int], ...]:
+    """Each module's name, and how many dots lead it."""
+    try:
+        nodes: list[ast.AST] = [ast.parse(text)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ()  # It imports nothing, and running it will say why.
+    modules = []
     for node in nodes:
         if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield from _existing(tree, _module_files(alias.name), roots)
+            modules += [(alias.name, 0) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            package = posixpath.join(posixpath.dirname(path), *[".."] * (node.level - 1))
-            for alias in node.names:
-                module = f"{node.module}.{alias.name}" if node.module else alias.name
-                yield from _existing(
-                    tree, _module_files(module), [package] if node.level else roots
-                )
+            prefix = f"{node.module}." if node.module else ""
+            modules += [(prefix + alias.name, node.level) for alias in node.names]
+        else:
+            nodes += [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr)]
+    return tuple(modules)
 
 
 def _module_files(module: str) -> list[str]:
@@ -78,9 +92,7 @@ def _module_files(module: str) -> list[str]:
     return [stem + ending for stem in stems for ending in ("/__init__.py", ".py")]
 
 
-def _existing(tree: Tree, names: Sequence[str], folders: Sequence[str]) -> Iterator[str]:
+def _places(names: Sequence[str], folders: Sequence[str]) -> Iterator[str]:
     for name in names:
         for folder in dict.fromkeys(folders):
-            path = posixpath.normpath(posixpath.join(folder, name))
-            if tree.read(path) is not None:
-                yield path
+            yield posixpath.normpath(posixpath.join(folder, name))
