@@ -36,7 +36,9 @@ def expand(name: str, data: Map) -> Iterator[tuple[str, Map]]:
         raise Mistake("a matrix may be 1 MiB long at most when it is written out", "matrix")
     for combination in itertools.product(*matrix.values()):
         values = dict(zip(matrix, combination, strict=True))
-        yield _text(name, values), _replace(data, values)
+        # Macros and C++ types have capitals, and a kernel's name has none.
+        lowered = {key: str(value).lower() for key, value in values.items()}
+        yield _text(name, lowered), _replace(data, values)
 
 
 def _replace(data: Any, values: Mapping[str, Any]) -> Any:
