@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kernel_ledger.cli import check, explain, inspect, lint, publish, reseed
+from kernel_ledger.cli import check, explain, init, inspect, lint, publish, reseed
 
 app = typer.Typer(
     help="Measure GPU kernels against their accuracy claims, and keep the evidence in git.",
@@ -23,6 +23,7 @@ for command in (
     inspect.status,
     inspect.diff,
     explain.explain,
+    init.init,
     lint.lint,
     inspect.devices,
     inspect.ops,

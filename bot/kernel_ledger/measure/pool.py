@@ -59,6 +59,29 @@ def run_jobs(jobs: Sequence[Job], progress: Progress | None = None) -> dict[str,
     return _Pool(jobs, progress or (lambda done, names: None)).run()
 
 
+class Session:
+    """One worker, for jobs that each depend on the last. It is replaced after any fault."""
+
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+
+    def run(self, job: Job, progress: Progress | None = None) -> Measurement:
+        process = self._process = self._process or _Process(threads=1)
+        process.begin(job)
+        while not (finished := process.poll()):
+            wait([process.connection], timeout=0.2)
+            if progress:
+                progress(process.pulse.done, [job.contract.name])
+        if not finished.reusable:
+            self.close()
+        return finished.measurement
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+        self._process = None
+
+
 class _Pool:
     def __init__(self, jobs: Sequence[Job], progress: Progress) -> None:
         # Timings are taken last, with the device to themselves.

@@ -18,6 +18,7 @@ from kernel_ledger.ledger.records import Finding
 from kernel_ledger.ledger.verdict import Measurement
 from kernel_ledger.measure.cases import Cases
 from kernel_ledger.measure.clock import Clock, Pulse
+from kernel_ledger.measure.draft.probe import Probe
 from kernel_ledger.measure.guard import check_guard
 from kernel_ledger.measure.job import Finished, Job, Started
 from kernel_ledger.measure.stage import dispatches
@@ -59,6 +60,8 @@ class Worker:
             device = context.device if context and launched else None
             self.send(Started(device))
             self.doing, self.clock = "", Clock(self.send)
+            if context and isinstance(job, Probe):
+                return job.run(context, self.clock)
             if context and launched:
                 return Trial(
                     job, context, lambda other: self._partner(job, other), self.clock

@@ -1,15 +1,16 @@
-"""What `explain` prints of one case: how it is launched, and its worst elements."""
+"""What `explain` prints of one case, and what `init` prints of its draft."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from kernel_ledger.contracts.dispatch import Argument, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.ledger.records import Profile
 from kernel_ledger.report import figures
-from kernel_ledger.report.text import Line, line, span, table
+from kernel_ledger.report.text import Line, Tone, line, span, table
 
 
 def launch(
@@ -40,6 +41,38 @@ def findings(profile: Profile, files: Sequence[Path]) -> Iterator[Line]:
     yield line(span("Written", "bold"))
     yield from (line(f"  {file}") for file in files)
     yield line()
+
+
+def drafted(file: str, text: str, workflows: Collection[str]) -> Iterator[Line]:
+    yield line(span(f"Wrote {file}", "bold"))
+    for row in text.splitlines():
+        code, mark, comment = row.partition("# ")
+        yield line("  ", code, span(mark + comment, "dim"))
+    yield line()
+    if workflows:
+        yield line(span("Wrote the workflows", "bold"))
+        yield from (line(f"  {workflow}") for workflow in workflows)
+        yield line(span("Left to fill in there", "bold"))
+        rows = [
+            ("OWNER/kernel-ledger@COMMIT", "where you keep the action, and its commit"),
+            ("gpu: [gpu]", "the labels of your GPU runners"),
+        ]
+        yield from table(rows, indent=2)
+        yield line("  Then make the status `kernel-ledger` required on your default branch.")
+        yield line()
+
+
+def next_step(
+    kernel: str, standing: str, state: Literal["passes", "fails", "unmeasured"]
+) -> Iterator[Line]:
+    steps: dict[str, tuple[Tone, str]] = {
+        "passes": ("good", "check the guesses, and record it with `kernel-ledger seed"),
+        "fails": ("bad", "correct the guesses or the kernel, and run `kernel-ledger check"),
+        "unmeasured": ("warn", "on a machine with a device, run `kernel-ledger check"),
+    }
+    tone, step = steps[state]
+    yield line(span(standing, tone))
+    yield line(f"Next: {step} {kernel}`.")
 
 
 def _argument(argument: Argument) -> str:

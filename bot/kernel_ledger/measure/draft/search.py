@@ -1,0 +1,141 @@
+"""Finding a kernel's launch by trying the likely ones on a few telling cases."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.problems import CheckError
+from kernel_ledger.measure.case import UNIFORM, Case
+from kernel_ledger.measure.cases import Cases
+from kernel_ledger.measure.draft import launches
+from kernel_ledger.measure.draft.bench import Bench
+from kernel_ledger.measure.draft.document import Keys, Value
+from kernel_ledger.measure.draft.launches import Grid
+from kernel_ledger.measure.draft.probe import Losses
+from kernel_ledger.measure.draft.readings import Reading
+
+MOST_PROBES = 1000
+MOST_FAULTS = 12  # each costs a new worker
+_ANY_CLAIM: Keys = {"claims": {"max_absolute": Value("0")}}
+# Past any tile, and a multiple of none.
+_MIDDLING = {1: (40_009,), 2: (67, 131), 3: (35, 67, 19), 4: (3, 37, 41, 11)}
+_LONG = 1031
+
+
+class Unmeasurable(Exception):
+    """There is no device to try anything on."""
+
+
+@dataclass(frozen=True)
+class Found:
+    keys: Keys
+    works: bool  # or else it only came the closest
+
+
+def find_launch(bench: Bench, readings: Sequence[Reading]) -> Found:
+    search = _Search(bench)
+    trials = []
+    for reading in readings:
+        if search.spent:
+            break
+        trials.append(trial := _Trial(search, reading))
+        if grid := trial.smallest_that_works():
+            return Found(reading.launched(grid), works=True)
+    # The story of a wrong kernel should be about the kernel, so it gets the best launch there is.
+    search.probes = 0
+    best = max(trials, key=lambda trial: trial.furthest)
+    return Found(best.reading.launched(best.closest()), works=False)
+
+
+class _Search:
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.probes = self.faults = 0
+        self.deadline = math.inf
+
+    @property
+    def spent(self) -> bool:
+        late = time.monotonic() > self.deadline
+        return late or self.probes >= MOST_PROBES or self.faults >= MOST_FAULTS
+
+    def losses(self, contract: Contract, cases: tuple[Case, ...], budget: float) -> Sequence[float]:
+        found = self.bench.probe(contract, cases, budget)
+        self.probes += 1
+        self.deadline = min(self.deadline, time.monotonic() + self.bench.options.seconds)
+        if isinstance(found, Losses):
+            return found.losses
+        for problem in found.problems:
+            if problem.fault == "coverage":
+                raise Unmeasurable(problem.message)
+            if problem.fault == "runner":
+                raise CheckError(problem.message, fault="runner")
+        # A fault with a place in the source is the compiler's, and no launch will mend it.
+        compiled = not any(record.evidence.file for record in found.records)
+        self.faults += 1 if compiled else MOST_FAULTS
+        return [math.inf]
+
+
+class _Trial:
+    """One reading, under one grid after another."""
+
+    def __init__(self, search: _Search, reading: Reading) -> None:
+        self.search = search
+        self.reading = reading
+        self.furthest = 0  # the most cases that any grid got right in a row
+        self.contract = search.bench.contract({**reading.launched(reading.likeliest), **_ANY_CLAIM})
+        self.cases = _telling_cases(self.contract)
+        # A grid that is too small is harmless, and one that is too large may not be.
+        self.grids = sorted(launches.grids(reading.op, reading.block), key=self._size)
+
+    def smallest_that_works(self) -> Grid | None:
+        first = self.reading.likeliest
+        if not self._works(first):
+            return next((grid for grid in self.grids if grid != first and self._works(grid)), None)
+        if self._works(launches.SINGLE):
+            return first  # It strides over any grid, so the smallest would only be the slowest.
+        alike = [grid for grid in self.grids if grid.spans == first.spans]
+        smaller = [grid for grid in alike if self._size(grid) < self._size(first)]
+        return next(filter(self._works, smaller), first)
+
+    def closest(self) -> Grid:
+        best = self.reading.likeliest
+        least = sum(self._losses(best, math.inf))
+        for grid in self.grids:
+            if (loss := sum(self._losses(grid, least))) < least - 0.01:
+                best, least = grid, loss
+        return best
+
+    def _works(self, grid: Grid) -> bool:
+        losses = self._losses(grid, 0)
+        self.furthest = max(self.furthest, losses.count(0))
+        return not any(losses)
+
+    def _losses(self, grid: Grid, budget: float) -> Sequence[float]:
+        if self.search.spent:
+            return [math.inf]
+        step = replace(self.contract.steps[0], grid=self._axes(grid))
+        return self.search.losses(replace(self.contract, steps=(step,)), self.cases, budget)
+
+    def _size(self, grid: Grid) -> list[float]:
+        axes = self._axes(grid)
+        return [math.prod(axis(case.values) for axis in axes) for case in self.cases]
+
+    def _axes(self, grid: Grid) -> tuple[Expression, ...]:
+        return tuple(parse(axis).substitute(self.reading.op.derived) for axis in grid.axes)
+
+
+def _telling_cases(contract: Contract) -> tuple[Case, ...]:
+    """Every axis of some length; each one long by itself, which shows its step; and all short."""
+    op, cases = contract.op, Cases(contract)
+    middling = dict(zip(op.sizes, _MIDDLING[len(op.sizes)], strict=True))
+    long = [{**op.small, size: _LONG} for size in op.sizes]
+    found = {}
+    for shape in (middling, *long, op.small):
+        for choice in (cases.choices[0], cases.choices[-1]):
+            found |= {case.label: case for case in cases.of(UNIFORM, [shape], [choice])[:1]}
+    return tuple(found.values())
