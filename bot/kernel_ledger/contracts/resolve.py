@@ -21,7 +21,7 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     """`data` has the defaults laid under it, and `own` names the kernel's own keys."""
     keys = validate(KernelKeys, data)
     backend = launch.resolve_backend(keys)
-    foreign = launch.foreign_keys(backend) & keys.model_fields_set
+    foreign = launch.foreign_keys(backend, own) & keys.model_fields_set
     keys = keys.model_copy(update={key: KernelKeys.model_fields[key].default for key in foreign})
 
     op = ops.resolve_op(keys)

@@ -36,8 +36,9 @@ def resolve_backend(keys: KernelKeys) -> Backend:
     return backend
 
 
-def foreign_keys(backend: Backend) -> set[str]:
-    return set().union(*_KEYS_OF.values()) - _KEYS_OF[backend]
+def foreign_keys(backend: Backend, own: Collection[str] = ()) -> set[str]:
+    """A Triton kernel has a `grid` and a plain function has none, so there it is no default."""
+    return set().union(*_KEYS_OF.values()) - _KEYS_OF[backend] - {"grid"}.intersection(own)
 
 
 def resolve_code(keys: KernelKeys, backend: Backend) -> Code:
@@ -75,7 +76,8 @@ def resolve_steps(
         return (reader.step(keys),)
     steps = []
     for index, step in enumerate(keys.steps):
-        own = {key: getattr(step, key) for key in step.model_fields_set - foreign_keys(backend)}
+        stated = step.model_fields_set
+        own = {key: getattr(step, key) for key in stated - foreign_keys(backend, stated)}
         with at("steps", index):
             steps.append(reader.step(keys.model_copy(update=own)))
     return tuple(steps)

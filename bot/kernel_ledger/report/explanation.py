@@ -24,9 +24,8 @@ def launch(
     ]
     for step in steps:
         rows.append(("launch", f"{step.entry}{_argument(step.args)}"))
-        used = {"wgpu": ["grid"], "cuda": ["grid", "block", "shared"]}.get(
-            contract.code.backend, []
-        )
+        used = ["grid"] if any(stated.grid for stated in contract.steps) else []
+        used += ["block", "shared"] if contract.code.backend == "cuda" else []
         rows += [(key, str(getattr(step, key))) for key in used]
         rows += [("define", f"{name} = {value}") for name, value in step.defines.items()]
     yield line(span(contract.name, "bold"), f"  {contract.place.file}:{contract.place.line}")

@@ -68,3 +68,10 @@ def test_triton_runs_inside_the_bands_and_a_fault_shows_at_the_close(load):
     program.bind([Dispatch("astray", (X, OUT, Scalar(7)))], case.tensors)()
     with pytest.raises(KernelError, match="illegal memory access"):
         program.close()
+
+
+def test_a_triton_kernel_needs_no_launcher(load):
+    args = {"x": X, "out": OUT, "n": Scalar(6), "shift": Scalar(0), "BLOCK": Scalar(8)}
+    step = Dispatch("double", args | {"num_warps": Scalar(1)}, grid=(2, 1, 1))
+    case = Case(load(TRITON, arrays="torch"), [step], x=VALUES, out=VALUES)
+    assert np.array_equal(case.results()["out"], VALUES * 2)

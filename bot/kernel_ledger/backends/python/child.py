@@ -72,8 +72,8 @@ class Server:
         }
 
     def bind(self, number: int, launch: Launch) -> None:
-        for entry, args in launch.calls:
-            self._launcher.check(entry, args)
+        for step in launch.calls:
+            self._launcher.check(step)
         self._tensors(launch)  # The library may lack a dtype.
         self._launches[number] = launch
 
@@ -81,7 +81,7 @@ class Server:
         launch = self._launches[number]
         tensors = self._tensors(launch)
         self._library.wait()
-        results = [self._launcher.call(entry, args, tensors)() for entry, args in launch.calls]
+        results = [self._launcher.call(step, tensors)() for step in launch.calls]
         if self._code.returns:
             self._library.wait()
             self._launcher.store(results[-1], self._tensors(launch), self._library)
@@ -89,7 +89,7 @@ class Server:
     def seconds(self, number: int) -> None:
         launch = self._launches[number]
         tensors = self._tensors(launch)
-        calls = [self._launcher.call(entry, args, tensors) for entry, args in launch.calls]
+        calls = [self._launcher.call(step, tensors) for step in launch.calls]
         self._reply = Reply(seconds=self._library.seconds(lambda: [call() for call in calls]))
 
     def read(self, numbers: list[int]) -> None:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from kernel_ledger.backends.base import KernelError
 from kernel_ledger.backends.python.arrays import Array, Numpy
-from kernel_ledger.contracts.dispatch import Argument, Code, Scalar, TensorName, Verbatim
+from kernel_ledger.contracts.dispatch import Argument, Code, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.core import loading
 from kernel_ledger.core.problems import CheckError
 
@@ -23,19 +23,19 @@ class Launcher:
         self._code = code
         self._path = code.sources[0]
 
-    def check(self, entry: str, args: Argument) -> None:
-        function = self._function(entry)
+    def check(self, step: Dispatch) -> None:
+        function = self._function(step)
         try:
             signature = inspect.signature(function)
         except ValueError:
             return  # A compiled function may not tell, and calling it will.
         try:
-            _applied(signature.bind, args)()
+            _applied(signature.bind, step.args)()
         except TypeError as error:
-            raise CheckError(f"`args` do not fit {entry}{signature}: {error}") from None
+            raise CheckError(f"`args` do not fit {step.entry}{signature}: {error}") from None
 
-    def call(self, entry: str, args: Argument, tensors: Mapping[str, Array]) -> Callable[[], Any]:
-        return _applied(self._function(entry), _value(args, tensors))
+    def call(self, step: Dispatch, tensors: Mapping[str, Array]) -> Callable[[], Any]:
+        return _applied(self._function(step), _value(step.args, tensors))
 
     def store(self, result: object, tensors: Mapping[str, Array], library: Numpy) -> None:
         """Copy what the last step returned into the tensors that `returns` names."""
@@ -72,11 +72,16 @@ class Launcher:
         """Loaded once, so that the steps of a launch share its globals."""
         return loading.load_module(self._root, self._path, self._code.pythonpath)
 
-    def _function(self, entry: str) -> Callable[..., Any]:
+    def _function(self, step: Dispatch) -> Callable[..., Any]:
         try:
-            return loading.find(self._module, entry, "entry")
+            found: Any = loading.find(self._module, step.entry, "entry")
         except loading.NoFunctionError as error:
             raise CheckError(f"in {self._path}: {error}") from None
+        if hasattr(type(found), "__getitem__"):  # as in Triton: kernel[grid](…)
+            found = found[step.grid]
+        elif step.grid != (1, 1, 1):
+            raise CheckError(f"{step.entry} is no Triton kernel, so it takes no `grid`; remove it")
+        return cast(Callable[..., Any], found)
 
 
 def _applied(function: Callable[..., Any], args: Any) -> Callable[[], Any]:

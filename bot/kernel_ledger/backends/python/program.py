@@ -14,7 +14,7 @@ import numpy as np
 from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Tensor
 from kernel_ledger.backends.python.declarations import only_source
 from kernel_ledger.backends.python.process import Process
-from kernel_ledger.contracts.dispatch import Argument, Code, Dispatch, Scalar
+from kernel_ledger.contracts.dispatch import Argument, Arguments, Code, Dispatch, Scalar
 from kernel_ledger.core.dtypes import DType
 
 # The band before keeps the 512-byte alignment that torch and CuPy give their arrays.
@@ -33,7 +33,7 @@ class View:
 
 @dataclass(frozen=True)
 class Launch:
-    calls: tuple[tuple[str, Argument], ...]  # each step's entry and arguments
+    calls: tuple[Dispatch, ...]
     views: Mapping[str, View]
 
 
@@ -82,7 +82,7 @@ class PythonProgram:
         return buffer
 
     def bind(self, steps: Sequence[Dispatch], tensors: Mapping[str, Tensor]) -> RemoteRun:
-        calls = tuple((step.entry, _plain(step.args)) for step in steps)
+        calls = tuple(Dispatch(s.entry, cast(Arguments, _plain(s.args)), s.grid) for s in steps)
         views = {
             name: View(cast(RemoteBuffer, t.buffer).number, t.offset, t.dtype, t.shape)
             for name, t in tensors.items()
