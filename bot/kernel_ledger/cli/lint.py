@@ -29,4 +29,4 @@ def lint(
     with progress_bar(len(names) or 1) as progress:
         found = lint(root, plan, names, progress, compile=compile)
     show(text.lint(found, len(names)))
-    raise typer.Exit(1 if found.records else 2 if found.problems else 0)
+    raise typer.Exit(2 if found.records or found.problems else 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -151,7 +152,7 @@ def _uses_the_action(tree: Tree, workflow: str) -> bool:
     """By its name or its command, or through an action or workflow of the repository that does."""
     text = tree.text(workflow) or ""
     local = [
-        use + file
+        posixpath.normpath(use + file)
         for use in _LOCAL_USE.findall(text)
         for file in ("", "/action.yml", "/action.yaml")
     ]

@@ -22,7 +22,7 @@ def lint(
 ) -> Measurement:
     """Its records are those of kernels that don't compile."""
     head = plan.head
-    parts = {name: _rehearse(head.contracts[name]) for name in kernels}
+    parts = {name: rehearse(head.contracts[name]) for name in kernels}
     found = [
         Measurement(problems=head.problems if head.contracts or head.problems else (NO_CONTRACTS,))
     ]
@@ -33,7 +33,7 @@ def lint(
     return Measurement.of(found)
 
 
-def _rehearse(contract: Contract) -> Measurement:
+def rehearse(contract: Contract) -> Measurement:
     try:
         InputMaker(contract)
         cases = Cases(contract)

@@ -15,7 +15,7 @@ Sizes = dict[str, int]
 _PRIMES = (11, 13, 23, 53, 101, 211, 421, 769, 1543, 3079, 6151, 12289, 24593, 49157, 196613)
 # Every axis at once, just past a tile or just short of one, where two tails meet in a corner.
 _CORNERS = ((17, 33, 9), (65, 31, 35), (63, 129, 67), (131, 67, 133), (32, 64, 16))
-_MOST_IN_A_CORNER = 2**18
+_MOST_WHERE_AXES_MEET = 2**18
 _DENSE_ACROSS_ROWS = 257
 _SPARSE = (513, 1025, 4097)
 _MOST_TRIED = 20_000
@@ -47,9 +47,14 @@ def is_telling(op: Op, values: Values, axis: str | None, longest: int) -> bool:
     Along a row, every length may take another path through a kernel. Across rows, past the size of
     any tile, a few lengths find a cap or a narrow index as surely as all of them would.
     """
+    elements = max(math.prod(n(values) for n in one.shape) for one in op.inputs.values())
+    if (axis is None or op.kind == "axes") and elements > _MOST_WHERE_AXES_MEET:
+        return False
+    # A claim is for sums as long as the models', which several axes together would outgrow.
+    if op.kind == "axes" and op.derived["reduced"](values) > longest:
+        return False
     if axis is None:
-        elements = (math.prod(n(values) for n in one.shape) for one in op.inputs.values())
-        return max(elements) <= _MOST_IN_A_CORNER
+        return True
     in_a_row = any(
         axis in one.shape[index].names
         for name, one in op.inputs.items()
