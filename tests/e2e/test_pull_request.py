@@ -1,6 +1,7 @@
 """A pull request's whole way: the action's own steps, a real Vulkan device, PyGithub, a server."""
 
 import re
+from pathlib import Path
 
 from tests.e2e.runner import ROOT, commands, run_action
 from tests.github.server import REPOSITORY, TOKEN, GitHub
@@ -10,7 +11,7 @@ SOURCE = "kernels/softmax.wgsl"
 SOUND = (ROOT / "kernels/wgsl/softmax.wgsl").read_text()
 # The last step of each reduction is left out, so half of the row is missing from its sum.
 BROKEN = SOUND.replace("stride > 0", "stride > 1")
-MENDED = SOUND.replace("LANES = 256u", "LANES = 64u")
+MENDED = SOUND.replace("stride > 0", "stride >= 1")
 CONTRACT = f"""\
 version: 1
 kernels:
@@ -53,7 +54,8 @@ def test_a_broken_softmax_is_refused_and_its_fix_turns_the_same_comment_to_a_pas
         assert world.state(number) == "failure"
         assert re.search(r"Worst element: `out\[\d+, \d+\] = \S+, expected", world.comment(number))
         assert "kernel-ledger explain softmax_f32" in world.comment(number)
-        assert list(tmp_path.glob("*/kernel-ledger-*/out/report/tensors/**/*.npz"))
+        assert list(Path(done.outputs["report"]).glob("tensors/**/*.npz"))
+        assert (Path(done.outputs["report"]) / "report.html").is_file()
         assert "Refused" in done.summary
         assert commands(done.log) == []
         assert world.git("-C", world.checkout, "status", "--porcelain") == ""
