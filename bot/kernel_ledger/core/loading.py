@@ -7,6 +7,7 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from importlib import machinery
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,12 +30,13 @@ def load(root: Path, function: Function, pythonpath: Sequence[str] = ()) -> Call
 
 def load_module(root: Path, path: str, pythonpath: Sequence[str] = ()) -> ModuleType:
     """Import a file afresh. What it raises on import is left to the caller."""
-    sys.dont_write_bytecode = True
     roots = [(root / folder).resolve() for folder in import_roots(path, pythonpath)]
     _forget_earlier_loads()
     _added_roots.extend(dict.fromkeys(map(str, roots)))
     sys.path[:0] = _added_roots
-    importlib.invalidate_caches()
+    if _find_in_repository not in sys.path_hooks:
+        sys.path_hooks.insert(0, _find_in_repository)
+    sys.path_importer_cache.clear()
 
     file = (root / path).resolve()
     if package := _package(file):
@@ -44,11 +46,12 @@ def load_module(root: Path, path: str, pythonpath: Sequence[str] = ()) -> Module
             sys.path.insert(0, str(home))
         return importlib.import_module(name)
     # A name of its own, since `random.py` or `numpy.py` are fair names for a file of kernels.
-    spec = importlib.util.spec_from_file_location(f"_repository_{file.stem}", file)
-    if spec is None or spec.loader is None:
+    loader = _Traceless(f"_repository_{file.stem}", str(file))
+    spec = importlib.util.spec_from_file_location(loader.name, file, loader=loader)
+    if spec is None or file.suffix != ".py":
         raise CheckError("is not a Python file", file=path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    loader.exec_module(module)
     return module
 
 
@@ -78,6 +81,28 @@ def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | N
 
 
 _added_roots: list[str] = []
+
+
+class _Traceless(machinery.SourceFileLoader):
+    """Leaves no `__pycache__` in the repository.
+
+    `sys.dont_write_bytecode` would hold for libraries too. Where those were installed without
+    bytecode, as uv does it, every kernel's process would then compile them again.
+    """
+
+    def set_data(self, *args: object, **options: object) -> None:
+        pass
+
+
+def _find_in_repository(folder: str) -> machinery.FileFinder:
+    roots = [Path(root) for root in _added_roots]
+    if not (_is_the_repositorys(Path(folder), roots) and Path(folder).is_dir()):
+        raise ImportError  # which passes the folder to the next hook
+    return machinery.FileFinder(
+        folder,
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (_Traceless, machinery.SOURCE_SUFFIXES),
+    )
 
 
 def _forget_earlier_loads() -> None:
