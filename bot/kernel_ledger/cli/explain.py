@@ -52,11 +52,14 @@ def explain(
     # One case speaks for only some of the claims, so the others are not missed.
     judgement = judge(plan, measurement, () if case else names)
 
-    for profile in measurement.profiles:
-        contract = plan.head.contracts[profile.kernel]
-        worst = Case.parse(profile.case, contract)
+    # A kernel that crashes leaves no profile, and then its launch is the one thing to look at.
+    labels = [profile.case for profile in measurement.profiles]
+    for label in labels or ([case] if case and measurement.records else []):
+        contract = plan.head.contracts[names[0]]
+        worst = Case.parse(label, contract)
         shapes = {name: contract.op.shape(name, worst.values) for name in contract.dtypes}
-        show(explanation.launch(contract, profile.case, shapes, dispatches(contract, worst)))
+        show(explanation.launch(contract, worst.label, shapes, dispatches(contract, worst)))
+    for profile in measurement.profiles:
         page, picture = (out / f"{profile.kernel}{suffix}" for suffix in (".html", ".png"))
         write(page, render_html(judgement))
         plotted = [picture] if save_plot(profile, picture) else []

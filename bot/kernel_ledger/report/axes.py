@@ -18,33 +18,32 @@ _MOST_DECADES = 40
 
 @dataclass(frozen=True)
 class ErrorAxis:
-    low: int  # powers of ten
+    low: int  # powers of ten; the two are equal where no error is finite and positive
     high: int
 
     @classmethod
     def of(cls, profile: Profile) -> ErrorAxis:
         errors = [e for _, e in profile.curve] + [e for row in profile.tiles for e in row]
-        powers = [math.log10(e) for e in (*errors, profile.bound) if 0 < e < math.inf] or [0]
+        powers = [math.log10(e) for e in (*errors, profile.bound) if 0 < e < math.inf]
+        if not powers:
+            return cls(0, 0)
         high = math.floor(max(powers)) + 1
         return cls(max(math.floor(min(powers)), high - _MOST_DECADES), high)
-
-    def depth(self, error: float) -> float:
-        """How far up the decades a finite, positive error is."""
-        return min(max((math.log10(error) - self.low) / (self.high - self.low), 0), 1)
 
     def place(self, error: float) -> float:
         if not math.isfinite(error):
             return INFINITE_LANE
-        return _LOWEST + (_HIGHEST - _LOWEST) * self.depth(error) if error > 0 else ZERO_LANE
+        return self._power(max(math.log10(error), self.low)) if error > 0 else ZERO_LANE
 
     @property
     def ticks(self) -> list[Tick]:
-        span = self.high - self.low
-        decades = [
-            (_LOWEST + (_HIGHEST - _LOWEST) * (power - self.low) / span, _decade(power))
-            for power in range(self.high, self.low - 1, -math.ceil(span / 5))
-        ]
+        step = math.ceil((self.high - self.low) / 5)
+        powers = range(self.high, self.low - 1, -step) if step else ()
+        decades = [(self._power(power), _decade(power)) for power in powers]
         return [(INFINITE_LANE, "NaN, ∞"), *decades, (ZERO_LANE, "0")]
+
+    def _power(self, power: float) -> float:
+        return _LOWEST + (_HIGHEST - _LOWEST) * (power - self.low) / (self.high - self.low)
 
 
 @dataclass(frozen=True)
@@ -78,6 +77,18 @@ class InputAxis:
 def misses(profile: Profile, error: float) -> bool:
     """With no bound to go by, only NaN and infinity are sure to be wrong."""
     return not math.isfinite(error) or error > profile.bound
+
+
+def strengths(profile: Profile) -> list[list[float]]:
+    """How strongly each tile is painted: 1 for a miss, and else by two decades below the worst."""
+    worst = max((e for row in profile.tiles for e in row if not misses(profile, e)), default=0)
+
+    def strength(error: float) -> float:
+        if misses(profile, error):
+            return 1
+        return max(1 + (math.log10(error) - math.log10(worst)) / 2, 0.1) if error > 0 else 0
+
+    return [list(map(strength, row)) for row in profile.tiles]
 
 
 def error_title(profile: Profile) -> str:

@@ -146,7 +146,7 @@ def _profile(profile: Profile) -> Markup:
     worst = [tag("li", tag("code", figures.element(element))) for element in profile.elements]
     return tag(
         "div",
-        tag("h3", "The worst case: ", tag("code", profile.case.replace(",", " "))),
+        tag("h3", "Errors in the case ", tag("code", profile.case.replace(",", " "))),
         tag("div", html_charts.curve(profile), html_charts.tiles(profile), class_="charts"),
         html_charts.legend(profile),
         tag("details", tag("summary", "Its worst elements"), tag("ol", worst)) if worst else None,
@@ -155,6 +155,8 @@ def _profile(profile: Profile) -> Markup:
 
 
 def _claims(rows: Sequence[Row]) -> Markup:
+    recorded = any(row.before for row in rows)
+
     def cells(row: Row) -> Sequence[Content]:
         record, evidence = row.after, row.after.evidence
         before = figures.measured(row.before) + " (stale)" * row.stale if row.before else "–"
@@ -164,11 +166,11 @@ def _claims(rows: Sequence[Row]) -> Markup:
             figures.measured(record),
             figures.bound(record),
             _meter(row),
-            before,
+            *[before] * recorded,
             "; ".join(filter(None, (cases, evidence.coverage, *(evidence.notes or ())))),
         )
 
-    titles = ("claim", "measured", "bound", "used", "in the ledger", "evidence")
+    titles = ("claim", "measured", "bound", "used", *["in the ledger"] * recorded, "evidence")
     lines = [tag("tr", [tag("td", cell) for cell in cells(row)]) for row in rows]
     return tag("div", tag("table", tag("tr", [tag("th", t) for t in titles]), lines), class_="wide")
 

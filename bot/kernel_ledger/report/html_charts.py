@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import groupby
+from operator import itemgetter
 
 from kernel_ledger.ledger.records import Profile
 from kernel_ledger.report import axes
@@ -37,18 +38,21 @@ def tiles(profile: Profile) -> Markup:
     parts = list(_tiles(profile))
     parts.append(tag("rect", class_="frame", x=_LEFT, y=_TOP, width=_WIDTH, height=_HEIGHT))
     below = _TOP + _HEIGHT + 16
-    parts += [_label(_LEFT - 6, _TOP + 10, "row 0", "end"), _label(_LEFT, below, "0", "start")]
+    parts.append(_label(_LEFT, below, "0", "start"))
     if rows > 1:
+        parts.append(_label(_LEFT - 6, _TOP + 10, "row 0", "end"))
         parts.append(_label(_LEFT - 6, _TOP + _HEIGHT, f"{rows - 1:,}", "end"))
     if columns > 1:
         parts.append(_label(_LEFT + _WIDTH, below, f"{columns - 1:,}", "end"))
-    return _figure(f"Where in {profile.output}{list(profile.shape)}", parts, "last index")
+    return _figure(
+        f"Where in {profile.output}{list(profile.shape)}", parts, "column" if rows > 1 else "index"
+    )
 
 
 def legend(profile: Profile) -> Markup:
     bounded = math.isfinite(profile.bound)
     keys = [
-        ("within", "within the claim; stronger is worse" if bounded else "stronger is worse"),
+        ("within", f"{'within the claim' if bounded else 'finite'} (stronger is worse)"),
         *[("over", "over the claim")] * bounded,
         ("wild", "NaN or infinite"),
     ]
@@ -56,17 +60,13 @@ def legend(profile: Profile) -> Markup:
 
 
 def _tiles(profile: Profile) -> Iterator[Markup]:
-    scale = axes.ErrorAxis.of(profile)
-
-    def paint(error: float) -> str | None:
-        if axes.misses(profile, error):
-            return _kind(profile, error)
-        return f"within s{math.ceil(scale.depth(error) * _SHADES) or 1}" if error > 0 else None
+    def paint(error: float, strength: float) -> str | None:
+        return f"{_kind(profile, error)} s{math.ceil(strength * _SHADES)}" if strength else None
 
     # One path for each colour keeps a page of a hundred kernels small.
     paths: dict[str, list[str]] = {}
-    for y, row in enumerate(profile.tiles):
-        for colour, run in groupby(enumerate(row), key=lambda tile: paint(tile[1])):
+    for y, (row, strengths) in enumerate(zip(profile.tiles, axes.strengths(profile), strict=True)):
+        for colour, run in groupby(enumerate(map(paint, row, strengths)), key=itemgetter(1)):
             columns = [x for x, _ in run]
             if colour:
                 width = len(columns)

@@ -59,18 +59,16 @@ def _curve(chart: Axes, profile: Profile) -> None:
 
 
 def _tiles(chart: Axes, profile: Profile) -> None:
-    scale, (rows, columns) = axes.ErrorAxis.of(profile), axes.extent(profile)
-
-    def strength(error: float) -> float:
-        if axes.misses(profile, error):
-            return 1
-        return 0.1 + 0.9 * scale.depth(error) if error > 0 else 0
-
-    if image := [[(*_hue(profile, e), strength(e)) for e in row] for row in profile.tiles if row]:
+    rows, columns = axes.extent(profile)
+    image = [
+        [(*_hue(profile, error), strength) for error, strength in zip(*pair, strict=True)]
+        for pair in zip(profile.tiles, axes.strengths(profile), strict=True)
+    ]
+    if image:
         edges = (-0.5, columns - 0.5, rows - 0.5, -0.5)
         chart.imshow(image, aspect="auto", interpolation="nearest", extent=edges)
     chart.locator_params(integer=True, min_n_ticks=1)
-    chart.set(xlabel=f"last index of {profile.output}{list(profile.shape)}", ylabel="row")
+    chart.set(xlabel=f"column of {profile.output}{list(profile.shape)}", ylabel="row")
 
 
 def _hue(profile: Profile, error: float) -> tuple[float, float, float]:

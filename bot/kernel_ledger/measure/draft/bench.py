@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernel_ledger.contracts.model import Contract
@@ -22,14 +22,15 @@ def contract_file(name: str) -> str:
     return f"{FOLDER}/{name}.yml"
 
 
+@dataclass(frozen=True)
 class Bench:
     """One kernel's drafts share a worker, for as long as none of them brings it down."""
 
-    def __init__(self, root: Path, name: str, options: Options, session: Session) -> None:
-        self.root = root
-        self.name = name
-        self.options = options
-        self.session = session
+    root: Path
+    name: str
+    options: Options
+    session: Session
+    progress: Progress | None = None
 
     def contract(self, keys: Keys) -> Contract:
         return self._plan(keys).head.contracts[self.name]
@@ -37,13 +38,14 @@ class Bench:
     def probe(self, contract: Contract, cases: tuple[Case, ...], budget: float) -> Measurement:
         # A wrong guess that hangs must leave time for the right one.
         options = replace(self.options, timeout=self.options.seconds / 4)
-        return self.session.run(Probe(self.root, contract, "", (), (), options, cases, budget))
+        job = Probe(self.root, contract, "", (), (), options, cases=cases, budget=budget)
+        return self.session.run(job, self.progress)
 
-    def measure(self, keys: Keys, progress: Progress | None) -> Judgement:
+    def measure(self, keys: Keys) -> Judgement:
         planned = self._plan(keys)
         contract, revision = planned.head.contracts[self.name], planned.head.revisions[self.name]
         job = Job(self.root, contract, revision, (), (), self.options)
-        return judge(planned, self.session.run(job, progress), [self.name])
+        return judge(planned, self.session.run(job, self.progress), [self.name])
 
     def _plan(self, keys: Keys) -> Plan:
         planned = plan(_Drafted(self.root, contract_file(self.name), render(self.name, keys)))

@@ -58,9 +58,9 @@ def draft(root: Path, head: Snapshot, request: Request, progress: Progress | Non
     _check_name(root, head, name)
     candidates = readings(source, op)
     with closing(Session()) as session:
-        bench = Bench(root, name, request.options, session)
+        bench = Bench(root, name, request.options, session, progress)
         try:
-            return _measured(bench, candidates, progress)
+            return _measured(bench, candidates)
         except Unmeasurable as reason:
             if request.options.device:
                 raise CheckError(str(reason), fault="runner") from None
@@ -69,20 +69,20 @@ def draft(root: Path, head: Snapshot, request: Request, progress: Progress | Non
             return Draft(name, text, "unmeasured", f"It was not measured: {reason}")
 
 
-def _measured(bench: Bench, candidates: list[Reading], progress: Progress | None) -> Draft:
+def _measured(bench: Bench, candidates: list[Reading]) -> Draft:
     found, name = find_launch(bench, candidates), bench.name
     claims = _claims(bench, found.keys)
     if found.works:
-        first = bench.measure({**found.keys, **claims.tightest}, progress)
+        first = bench.measure({**found.keys, **claims.tightest})
         if not first.results.errors and (proposed := claims.proposed(first.results.records)):
             keys, missed = {**found.keys, **proposed}, {one.claim for one in first.failures}
             if missed.isdisjoint({"runs", "memory"}) and (
-                "stress" not in missed or bench.measure(keys, progress).verdict == "pass"
+                "stress" not in missed or bench.measure(keys).verdict == "pass"
             ):
                 return _passing(name, keys, first)
 
     keys = {**found.keys, **claims.usual}
-    judgement = bench.measure(keys, progress)
+    judgement = bench.measure(keys)
     for problem in (one for one in judgement.results.errors if one.fault != "contract"):
         raise CheckError(problem.message, kernel=name, fault=problem.fault)
     if judgement.verdict == "pass":

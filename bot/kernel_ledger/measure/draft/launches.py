@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kernel_ledger.measure.draft.document import Value, guess, listed
-from kernel_ledger.measure.draft.source import Source
+from kernel_ledger.measure.draft.source import Source, function_name
 from kernel_ledger.ops.model import Op
 
 Block = tuple[int, ...]
@@ -120,7 +120,7 @@ def _cuts(spans: Sequence[str], steps: Sequence[Sequence[int]]) -> Iterator[Grid
 
 
 def _launch_bound(source: Source) -> int | None:
-    name = re.split(r"[<(]", source.signature.entry)[0].rpartition("::")[2]
+    name = function_name(source.signature.entry)
     bound = rf"__launch_bounds__\s*\(\s*(\w+)\s*[,)][^;{{}}]*?\b{re.escape(name)}\s*\("
     if not (found := re.search(bound, source.text)):
         return None

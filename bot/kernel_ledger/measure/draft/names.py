@@ -15,6 +15,8 @@ _OPS = {
     "rms_norm": "rms",
     "maximum": "max",
     "minimum": "min",
+    "neg": "negate negative",
+    "abs": "absolute",
     "sqr": "square",
     "recip": "reciprocal",
     "silu": "swish",
@@ -37,7 +39,7 @@ _TENSORS = {
     "sin_table": "sin sine",
 }
 _VALUES = {
-    "rows": "row m outer batch batchsize b tokens t seqlen ne1 ne01 height",
+    "rows": "row m n outer batch batchsize b tokens t seqlen ne1 ne01 height",
     "cols": "col columns n d c k dim hidden hiddensize hiddendim rowsize rowlen rowlength inner "
     "width channels features len length size ne0 ne00",
     "m": "rows arows rowsa",

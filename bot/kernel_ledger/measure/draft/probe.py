@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from kernel_ledger.backends.base import Context, Program, UnlaunchableError
 from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core import floats
+from kernel_ledger.core.devices import Device
 from kernel_ledger.ledger.verdict import Measurement
 from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.clock import Clock
@@ -20,40 +20,51 @@ from kernel_ledger.measure.oracle import Oracle
 from kernel_ledger.measure.stage import NAN, ZERO, Fill, Kernel
 
 _TOLERANCE = 0.02  # The full measurement judges accuracy. This only tells a result from rubbish.
+_LOADED: dict[tuple[Device, Path, Code], Program] = {}  # for the life of the worker
 
 
 @dataclass(frozen=True)
-class Losses(Measurement):
-    """For each case that was run: 0 if it came out right, and up to 3."""
+class Miss:
+    """How one case came out, in shares of the output."""
 
-    losses: tuple[float, ...] = ()
+    unwritten: float
+    wrong: float  # of all the elements, so the unwritten ones too
+    stray: bool = False  # whether it wrote outside its output
+
+    @property
+    def loss(self) -> float:
+        return self.unwritten + self.wrong + self.stray
 
 
 @dataclass(frozen=True)
+class Misses(Measurement):
+    misses: tuple[Miss, ...] = ()  # for each case that was run
+
+
+@dataclass(frozen=True, kw_only=True)
 class Probe(Job):
-    cases: tuple[Case, ...] = ()
-    budget: float = 0.0  # it gives up once its losses are greater
+    cases: tuple[Case, ...]
+    budget: float  # it gives up once its losses are greater
 
-    def run(self, context: Context, clock: Clock) -> Losses:
-        kernel = Kernel(self.root, self.contract, _Reused(context), clock)
+    def run(self, context: Context, clock: Clock) -> Misses:
+        kernel = Kernel(self.root, self.contract, _Reusing(context), clock)
         maker, oracle = InputMaker(self.contract), Oracle(self.root, self.contract, clock)
-        losses: list[float] = []
+        misses: list[Miss] = []
         for case in self.cases:
             clock.progress(case.label)
-            losses.append(_loss(kernel, maker, oracle, case))
-            if sum(losses) > self.budget:
+            misses.append(_miss(kernel, maker, oracle, case))
+            if sum(miss.loss for miss in misses) > self.budget:
                 break
-        return Losses(losses=tuple(losses))
+        return Misses(misses=tuple(misses))
 
 
-def _loss(kernel: Kernel, maker: InputMaker, oracle: Oracle, case: Case) -> float:
-    """The shares of the output that are wrong and unwritten, and 1 for a stray write."""
+def _miss(kernel: Kernel, maker: InputMaker, oracle: Oracle, case: Case) -> Miss:
     given, seen = oracle.encode(maker.make(case), case.values)
     try:
         with kernel.stage(case, given) as stage:
             launch = stage.launch(Fill(ZERO, NAN))
     except UnlaunchableError:
-        return 3.0
+        return Miss(1, 1)
     got, dtype = launch.outputs["out"].ravel(), kernel.contract.dtypes["out"]
     expected = oracle.expected(seen, case.values)["out"].ravel()
     tolerance = max(_TOLERANCE, 8 * dtype.roundoff) * dtype.is_float
@@ -61,10 +72,10 @@ def _loss(kernel: Kernel, maker: InputMaker, oracle: Oracle, case: Case) -> floa
     with np.errstate(all="ignore"):
         wrong = ~(np.abs(floats.widened(got) - expected) <= allowed)
     unwritten = wrong & (floats.bits(got) == 2**dtype.bits - 1)
-    return float(wrong.mean() + unwritten.mean() + bool(launch.damage))
+    return Miss(float(unwritten.mean()), float(wrong.mean()), bool(launch.damage))
 
 
-class _Reused:
+class _Reusing:
     """A context that loads each source once, however many launches of it are tried."""
 
     def __init__(self, context: Context) -> None:
@@ -72,12 +83,9 @@ class _Reused:
         self.device, self.caveat = context.device, context.caveat
 
     def load(self, root: Path, code: Code) -> Program:
-        return _load(self._context, root, code)
+        if (key := (self.device, root, code)) not in _LOADED:
+            _LOADED[key] = self._context.load(root, code)
+        return _LOADED[key]
 
     def healthy(self) -> bool:
         return self._context.healthy()
-
-
-@cache
-def _load(context: Context, root: Path, code: Code) -> Program:
-    return context.load(root, code)

@@ -65,9 +65,7 @@ def readings(source: Source, op: Op) -> list[Reading]:
             for extra, block, more in _settled(source, op, binding, values):
                 reading = Reading(source, op, {**keys, **more}, block, binding.lanes)
                 ranked.append((rank + nth + extra, reading))
-    # A restriction is the last resort, so every reading that has none goes first.
-    ranked = sorted(ranked, key=lambda pair: pair[0])[:MOST_READINGS]
-    return sorted((reading for _, reading in ranked), key=lambda one: "requires" in one.keys)
+    return [reading for _, reading in sorted(ranked, key=lambda pair: pair[0])[:MOST_READINGS]]
 
 
 def _settled(
@@ -75,19 +73,22 @@ def _settled(
 ) -> Iterator[tuple[int, Block, Keys]]:
     """The keys that no declaration speaks of, with how far each choice is from the first."""
     told = {word for value in values for word in re.findall(r"\w+", value.text)}
-    others: list[list[Keys]] = [_built_in(source, op, told), [{}], [{}]]
+    clearing: list[Keys] = [{}]
     if source.mentions(r"\batomic[A-Z]") and "inplace" not in binding.keys:
-        others[1].append({"zeroed": guess("[out]", "it adds to its output")})
-    if demand := _whole_vectors(source, op, binding):
-        others[2].append({"requires": demand})
-    choices = itertools.product(enumerate(launches.blocks(source)), *map(enumerate, others))
-    for (rank, (block, value)), *chosen in choices:  # type: ignore[misc]
-        keys: dict[str, Node] = {"block": value} if value else {}
+        clearing.append({"zeroed": guess("[out]", "it adds to its output")})
+    demand = _whole_vectors(source, op, binding)
+    for (i, (block, value)), (j, params), (k, zeroed) in itertools.product(
+        enumerate(launches.blocks(source)),
+        enumerate(_built_in(source, op, told)),
+        enumerate(clearing),
+    ):
+        keys = {**params, **zeroed, **({"block": value} if value else {})}
         if source.mentions(r"\bextern\s+__shared__"):
             keys["shared"] = guess(str(8 * math.prod(block)), "8 bytes to a thread")
-        for nth, more in chosen:
-            rank, keys = rank + nth, {**keys, **more}
-        yield rank, block, keys
+        yield i + j + k, block, keys
+        # Straight after, so that it is taken only where the same launch fails without it.
+        if demand:
+            yield i + j + k, block, {**keys, "requires": demand}
 
 
 def _built_in(source: Source, op: Op, told: set[str]) -> list[Keys]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.ledger.plan import _uses_the_action as uses_the_action
+from kernel_ledger.ledger.plan import uses_the_action
 
 WORKFLOWS = ".github/workflows"
 

@@ -74,13 +74,14 @@ def _options(op: Op, binding: Binding, number: Parameter) -> Iterator[_Meaning]:
         return
 
     for size in sizes:
+        # A kernel that is told one size is told the length of its rows.
+        lead = 0.1 * (size in op.reduced)
         if names.is_spelled(name, size):
             yield _Meaning(0, Value(size), size)
         elif names.names_value(name, size):
-            yield _Meaning(0.5, guess(size, "by its name"), size)
+            yield _Meaning(0.6 - lead, guess(size, "by its name"), size)
         elif size in op.sizes:
-            # A kernel that is told one size is told the length of its rows.
-            yield _Meaning(2.9 if size in op.reduced else 3, guess(size, "by order"), size)
+            yield _Meaning(3 - lead, guess(size, "by order"), size)
     yield from (_Meaning(3.2, guess(param, "by order"), param) for param in params)
     if not real:
         yield from _counts(op, binding, name)

@@ -16,8 +16,9 @@ from kernel_ledger.measure.draft import launches
 from kernel_ledger.measure.draft.bench import Bench
 from kernel_ledger.measure.draft.document import Keys, Value
 from kernel_ledger.measure.draft.launches import Grid
-from kernel_ledger.measure.draft.probe import Losses
+from kernel_ledger.measure.draft.probe import Miss, Misses
 from kernel_ledger.measure.draft.readings import Reading
+from kernel_ledger.ops.model import Values
 
 MOST_PROBES = 1000
 MOST_FAULTS = 12  # each costs a new worker
@@ -25,6 +26,7 @@ _ANY_CLAIM: Keys = {"claims": {"max_absolute": Value("0")}}
 # Past any tile, and a multiple of none.
 _MIDDLING = {1: (40_009,), 2: (67, 131), 3: (35, 67, 19), 4: (3, 37, 41, 11)}
 _LONG = 1031
+_NOTHING = Miss(math.inf, math.inf)
 
 
 class Unmeasurable(Exception):
@@ -47,9 +49,12 @@ def find_launch(bench: Bench, readings: Sequence[Reading]) -> Found:
         if grid := trial.smallest_that_works():
             return Found(reading.launched(grid), works=True)
     # The story of a wrong kernel should be about the kernel, so it gets the best launch there is.
-    search.probes = 0
-    best = max(trials, key=lambda trial: trial.furthest)
-    return Found(best.reading.launched(best.closest()), works=False)
+    search.probes, search.deadline = 0, math.inf
+    for trial in sorted(trials, key=lambda trial: -trial.furthest):
+        grid = trial.closest()
+        if trial.fits:
+            return Found(trial.reading.launched(grid), works=False)
+    return Found(readings[0].launched(readings[0].likeliest), works=False)
 
 
 class _Search:
@@ -63,21 +68,24 @@ class _Search:
         late = time.monotonic() > self.deadline
         return late or self.probes >= MOST_PROBES or self.faults >= MOST_FAULTS
 
-    def losses(self, contract: Contract, cases: tuple[Case, ...], budget: float) -> Sequence[float]:
+    def misses(
+        self, contract: Contract, cases: tuple[Case, ...], budget: float
+    ) -> Sequence[Miss] | None:
+        """None where the arguments don't fit, which no other grid would mend."""
         found = self.bench.probe(contract, cases, budget)
         self.probes += 1
         self.deadline = min(self.deadline, time.monotonic() + self.bench.options.seconds)
-        if isinstance(found, Losses):
-            return found.losses
+        if isinstance(found, Misses):
+            return found.misses
         for problem in found.problems:
             if problem.fault == "coverage":
                 raise Unmeasurable(problem.message)
             if problem.fault == "runner":
                 raise CheckError(problem.message, fault="runner")
-        # A fault with a place in the source is the compiler's, and no launch will mend it.
-        compiled = not any(record.evidence.file for record in found.records)
+        # A fault at a line of the source is the compiler's, and no launch will mend it.
+        compiled = not any(record.evidence.line for record in found.records)
         self.faults += 1 if compiled else MOST_FAULTS
-        return [math.inf]
+        return None if found.problems else [_NOTHING]
 
 
 class _Trial:
@@ -86,6 +94,7 @@ class _Trial:
     def __init__(self, search: _Search, reading: Reading) -> None:
         self.search = search
         self.reading = reading
+        self.fits, self.hopeless = True, False
         self.furthest = 0  # the most cases that any grid got right in a row
         self.contract = search.bench.contract({**reading.launched(reading.likeliest), **_ANY_CLAIM})
         self.cases = _telling_cases(self.contract)
@@ -104,22 +113,34 @@ class _Trial:
 
     def closest(self) -> Grid:
         best = self.reading.likeliest
-        least = sum(self._losses(best, math.inf))
+        least = sum(miss.loss for miss in self._misses(best, math.inf))
         for grid in self.grids:
-            if (loss := sum(self._losses(grid, least))) < least - 0.01:
+            if (loss := sum(miss.loss for miss in self._misses(grid, least))) < least - 0.01:
                 best, least = grid, loss
         return best
 
     def _works(self, grid: Grid) -> bool:
-        losses = self._losses(grid, 0)
-        self.furthest = max(self.furthest, losses.count(0))
-        return not any(losses)
+        if self.hopeless:
+            return False
+        misses = self._misses(grid, 0)
+        self.furthest = max(self.furthest, sum(not miss.loss for miss in misses))
+        self.hopeless = self._rules_out_every_grid(misses[0])
+        return not misses[-1].loss
 
-    def _losses(self, grid: Grid, budget: float) -> Sequence[float]:
-        if self.search.spent:
-            return [math.inf]
+    def _rules_out_every_grid(self, miss: Miss) -> bool:
+        """More workgroups won't mend what these write, unless they know of each other."""
+        blind = self.contract.inplace or self.contract.zeroed  # no poison shows what is unwritten
+        if blind or miss.stray or self.reading.source.mentions("gridDim|num_workgroups"):
+            return False
+        return miss.unwritten < 1 and 1 - miss.wrong < (1 - miss.unwritten) / 4
+
+    def _misses(self, grid: Grid, budget: float) -> Sequence[Miss]:
+        if self.search.spent or not self.fits:
+            return [_NOTHING]
         step = replace(self.contract.steps[0], grid=self._axes(grid))
-        return self.search.losses(replace(self.contract, steps=(step,)), self.cases, budget)
+        misses = self.search.misses(replace(self.contract, steps=(step,)), self.cases, budget)
+        self.fits = misses is not None
+        return misses or [_NOTHING]
 
     def _size(self, grid: Grid) -> list[float]:
         axes = self._axes(grid)
@@ -134,8 +155,9 @@ def _telling_cases(contract: Contract) -> tuple[Case, ...]:
     op, cases = contract.op, Cases(contract)
     middling = dict(zip(op.sizes, _MIDDLING[len(op.sizes)], strict=True))
     long = [{**op.small, size: _LONG} for size in op.sizes]
-    found = {}
-    for shape in (middling, *long, op.small):
+    shapes: list[Values] = [middling, *long, op.small, dict.fromkeys(op.sizes, 1)]
+    found: dict[str, Case] = {}
+    for shape in shapes:
         for choice in (cases.choices[0], cases.choices[-1]):
             found |= {case.label: case for case in cases.of(UNIFORM, [shape], [choice])[:1]}
     return tuple(found.values())

@@ -23,13 +23,15 @@ _BACKENDS: dict[str, Backend] = {".wgsl": "wgpu", ".cu": "cuda", ".cuh": "cuda"}
 _COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:include|define|if|pragma)", re.MULTILINE)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*", re.MULTILINE)
+_BRACE = re.compile(r"[{}]")
+_TEMPLATES = "for a CUDA template, give its arguments, as in --entry 'reduce<float, 256>'"
 _MACRO = r"\b[A-Z][A-Z_0-9]*\b"
 
 
 @dataclass(frozen=True)
 class Source:
     code: Code
-    text: str  # with all that it includes, and no comments
+    text: str  # with all that it includes, but no comments and no other entries
     defines: Mapping[str, Value]
     signature: Signature
     name: str  # for the kernel, if it is given none
@@ -84,7 +86,24 @@ def read_source(tree: DiskTree, path: str, op: Op, entry: str | None) -> Source:
     elif any(names.names_the_op(macro, op) for macro in defines):
         name = f"{name}_{op.name}"
     slug = "_".join(names.words(name))[:120].strip("_")
-    return Source(code, text, defines, signature, slug or op.name)
+    return Source(code, _without_others(text, signature.entry), defines, signature, slug or op.name)
+
+
+def function_name(entry: str) -> str:
+    """Without a namespace, a template's arguments or an overload's types."""
+    return re.split(r"[<(]", entry)[0].rpartition("::")[2]
+
+
+def _without_others(text: str, entry: str) -> str:
+    """What another kernel of the file does says nothing about this one's launch."""
+    own = re.compile(rf"\b{re.escape(function_name(entry))}\s*\(")
+    for head in reversed(list(re.finditer(r"(?:\b__global__|@compute)\b[^;{}]*(?={)", text))):
+        depth = 0
+        for brace in () if own.search(head[0]) else _BRACE.finditer(text, head.end()):
+            if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                text = text[: head.start()] + text[brace.end() :]
+                break
+    return text
 
 
 def _include_folders(tree: DiskTree, path: str) -> tuple[str, ...]:
@@ -149,8 +168,7 @@ def _entry(found: Sequence[Signature], op: Op, wanted: str | None, path: str) ->
 
     entries = [one.entry for one in found]
     if not found:
-        remedy = "for a CUDA template, give its arguments, as in --entry 'reduce<float, 256>'"
-        raise CheckError(f"has no @compute or __global__ function; {remedy}", file=path)
+        raise CheckError(f"has no @compute or __global__ function; {_TEMPLATES}", file=path)
     if wanted:
         fitting = [one for one in found if bare(one.entry).endswith(bare(wanted))]
         if not fitting:
@@ -162,5 +180,6 @@ def _entry(found: Sequence[Signature], op: Op, wanted: str | None, path: str) ->
     if fitting[1:]:
         choices = ", ".join(one.entry for one in fitting)
         message = f"can't tell which entry is {op.name}; give --entry with one of {choices}"
+        message += "" if path.endswith(".wgsl") else f"; {_TEMPLATES}"
         raise CheckError(message, file=path)
     return fitting[0]
