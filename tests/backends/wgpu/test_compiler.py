@@ -23,13 +23,14 @@ def failure(bench, *steps):
         ("fn f() {\n  let a = 1 +;\n}", 2, 'expected expression, found ";"'),
         ("/* a\nb */\nfn f() { let a = missing; }", 3, "`missing`"),
         ("fn f(a: f32) {}\nfn g() {\n  let u = 1u;\n  f(u);\n}", 4, "doesn't match the type"),
+        ("\nconst a = TILE_2;", 2, "if it is a macro, see the contract's `defines`"),
         ("\n#define A 1", 2, "add `preprocess: c`"),
         ("#version 450", 1, "add `preprocess: c`"),
         ("\n\nfn f() {}\0", 3, "NUL"),
         ("\nconst a = " + "(" * 5000 + "1" + ")" * 5000 + ";", 2, "nest"),
         ("\nfn f(v: f32) -> f32 { return v" + " + v" * 50000 + "; }", 2, "operators"),
     ],
-    ids=["syntax", "name", "type", "directive", "glsl", "nul", "brackets", "chain"],
+    ids=["syntax", "name", "type", "macro", "directive", "glsl", "nul", "brackets", "chain"],
 )
 def test_a_compile_error_is_one_line_at_its_place_and_leaves_the_device_healthy(
     bench, text, line, words

@@ -96,6 +96,8 @@ class Shader:
             message, found = tidy(error.message)
             if 'found "#"' in message:
                 message += "; for C directives, add `preprocess: c` to the contract"
+            elif re.search(r"in scope for identifier: `[A-Z][A-Z\d_]*`", message):
+                message += "; if it is a macro, see the contract's `defines` and `preprocess`"
             raise KernelError(message, *self.source.place(found or line)) from None
 
 
