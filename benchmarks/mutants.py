@@ -21,6 +21,7 @@ import yaml
 from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import KernelError
 from kernel_ledger.contracts.claims import Parity
+from kernel_ledger.core import floats
 from kernel_ledger.core.includes import closure
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.ledger.plan import plan_checkout
@@ -135,7 +136,7 @@ def allclose(root, contract, context):
         closing(Kernel(root, plain, context, Clock())) as kernel,
         kernel.stage(case, given) as stage,
     ):
-        got = stage.launch(CALM).outputs["out"].astype(np.float64)
+        got = floats.widened(stage.launch(CALM).outputs["out"])
     relative, absolute = (plain.bound(m, "out") or 0 for m in ("max_relative", "max_absolute"))
     return np.allclose(got, oracle.expected(seen, case.values)["out"], relative, absolute)
 

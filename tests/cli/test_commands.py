@@ -117,8 +117,16 @@ def test_a_device_that_fails_its_known_answer_is_the_runners_fault(project, monk
 
 def test_no_kernel_outlives_a_killed_check(project):
     note = project.root.parent / "pid"
-    spin = f"import os\ndef main(x, out):\n open({str(note)!r}, 'w').write(str(os.getpid()))\n while 1: pass"
-    project.write(NEG, spin)
+    project.write(
+        NEG,
+        f"""
+        import os, pathlib
+        def main(x, out):
+            pathlib.Path({str(note)!r}).write_text(str(os.getpid()))
+            while True:
+                pass
+        """,
+    )
     with subprocess.Popen([*COMMAND, "check", "neg"], cwd=project.root) as check:
         assert eventually(lambda: note.exists() and note.read_text())
         check.kill()

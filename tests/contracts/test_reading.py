@@ -198,17 +198,15 @@ def test_a_python_source_must_give_its_distance():
 
 def test_the_schema_admits_every_shipped_contract_and_refuses_a_misspelt_claim():
     validator, tree = jsonschema.Draft202012Validator(json_schema()), DiskTree(ROOT)
-    files = [path for path in tree.glob("**/contracts/**/*.yml")]
+    files = tree.glob("**/contracts/**/*.yml")
     assert len(files) > 20
     for file in files:
         validator.validate(document.read(tree, file))
     assert not validator.is_valid(yaml.safe_load(CLEAN.replace("max_absolute", "max_abs")))
 
 
-WORDS = [
-    *KernelKeys.model_fields,
-    *["x", "out", "rows", "cols", "n", "all", "f16", "i8", "exp", "rope", "k", "k.wgsl", "k.py:f", "c"],
-]
+WORDS = [*KernelKeys.model_fields, "x", "out", "rows", "cols", "n", "all", "f16", "i8", "exp"]
+WORDS += ["rope", "k", "k.wgsl", "k.py:f", "c"]
 WORDS += ["range", "like", "formula", "outputs", "reference", "shape", "value", "with", "over"]
 WORDS += ["max_ulp", "parity", "speedup", "guard", "u32(rows)", "rows / 0", "${T}", "", "*", "/"]
 VALUES = st.recursive(

@@ -1,7 +1,11 @@
+import hashlib
+
 import pytest
 
 from kernel_ledger.contracts import revision
 from kernel_ledger.contracts.reading import read_contracts
+from kernel_ledger.ledger.plan import plan_checkout
+from tests.repository import Repository
 from tests.trees import MemoryTree
 
 FILES = {
@@ -90,3 +94,25 @@ def test_a_new_protocol_changes_every_revision(monkeypatch):
     before = revision_of({})
     monkeypatch.setattr(revision, "PROTOCOL", revision.PROTOCOL + 1)
     assert revision_of({}) != before
+
+
+def test_a_binary_hashes_as_its_lfs_pointer_does():
+    binary = b"\0\r\n"
+    name = hashlib.sha256(binary).hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{name}\nsize 3\n"
+    assert revision_of({"tables/a.bin": binary}) == revision_of({"tables/a.bin": pointer})
+    assert revision_of({"tables/a.bin": binary}) != revision_of({"tables/a.bin": b"\0\n"})
+
+
+def test_a_submodules_headers_count_by_its_commit(repo):
+    for path, text in (FILES | {"k.wgsl": '#include "lib/a.h"', ".gitmodules": ""}).items():
+        repo.write(path, text)
+    library = Repository.create(repo.root / "lib")
+    library.write("a.h", "1")
+    library.commit()
+    repo.commit()
+    assert plan_checkout(repo.root, "main")[1].kernels == ()
+
+    library.write("a.h", "2")
+    library.commit()
+    assert plan_checkout(repo.root, "main")[1].kernels == ("k",)

@@ -52,7 +52,7 @@ def test_an_expression_past_a_limit_is_refused(text, limit):
         parse(text)
 
 
-TOKENS = [*["n", "cc", "0", "1", "-2", "1e308", "0.5", "+", "-", "*", "/", "//", "%", "**", "<<", "&", "<", "==", "(", ")", ",", "if", "else", "and", "not", "in"]]
+TOKENS = ["n", "cc", "0", "1", "-2", "1e308", "0.5", "(", ")", ",", "if", "else", "in"]
 
 
 @given(st.lists(st.sampled_from([*TOKENS, *SIZE_ARITIES]), max_size=9).map(" ".join) | st.text())

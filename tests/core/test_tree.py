@@ -52,7 +52,7 @@ def test_includes_are_followed_through_cycles_and_include_folders():
 
 def test_imports_are_followed_without_running_them():
     files = {
-        "k/run.py": "import numpy, helper\ndef f():\n    from pkg.sub import thing\nraise SystemExit",
+        "k/run.py": "import numpy, helper\ndef f():\n    from pkg.sub import thing\n1 / 0",
         "k/helper.py": "",
         "src/pkg/__init__.py": "",
         "src/pkg/sub.py": "from . import sibling",

@@ -170,3 +170,9 @@ def test_a_label_makes_its_case_again_and_needs_no_quotes(keys, case):
 def test_a_pattern_is_named_only_where_there_is_one(fails, expected):
     outcomes = [(case.values, not fails(**case.sizes)) for case in every_case(contract_of())]
     assert pattern(outcomes, ["rows", "cols"], []) == expected
+
+
+@pytest.mark.parametrize(("cols", "longest"), [(8192, 2101), (70_000, 70_000), (2**24, 2101)])
+def test_stress_reaches_an_authors_rows_that_are_longer_than_any_models(cols, longest):
+    cases = Cases(contract_of(cases=[{"rows": 1, "cols": cols}])).stress(["constant"])
+    assert max(case.sizes["cols"] for case in cases) == longest

@@ -9,6 +9,7 @@ from __future__ import annotations
 import codecs
 import dataclasses
 import hashlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -18,11 +19,13 @@ from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.includes import Function, closure
 from kernel_ledger.core.problems import CheckError, unknown
-from kernel_ledger.core.tree import Tree
+from kernel_ledger.core.tree import PinnedTree, Tree
 
 # Raise it when the same kernel and contract would give other figures: new cases, inputs, bounds or
 # catalogue references. Every entry then goes stale.
 PROTOCOL = 1
+
+_LFS_POINTER = re.compile(rb"version \S+git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize [0-9]+\n\Z")
 
 
 def digest(*parts: object) -> str:
@@ -33,7 +36,7 @@ class Hasher:
     """Hashes the contracts of one tree, reading each file once."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+        self.tree = PinnedTree(tree)
         self.file = cache(self._file)
         self.files = cache(self._files)
         self._catalogue: dict[str, str] = {}
@@ -50,8 +53,11 @@ class Hasher:
         data = self.tree.read(path)
         if data is None:
             return None
-        text = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        return hashlib.sha256(text).hexdigest()
+        if pointer := _LFS_POINTER.match(data):  # git holds the hash, and the disk the content
+            return pointer[1].decode()
+        if b"\0" not in data:
+            data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        return hashlib.sha256(data).hexdigest()
 
     def _files(self, paths: tuple[str, ...], folders: tuple[str, ...]) -> str:
         for path in (path for path in paths if self.file(path) is None):

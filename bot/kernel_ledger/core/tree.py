@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError
 
 MAX_FILE_BYTES = 16 * 2**20
+_LINK, _GITLINK = "120000", "160000"  # git's modes for a symbolic link and a submodule
 
 
 class Tree(ABC):
@@ -27,6 +29,11 @@ class Tree(ABC):
     @abstractmethod
     def files(self, folder: str = "") -> list[str]:
         """Every file below a folder, sorted."""
+
+    @property
+    def submodules(self) -> Mapping[str, str]:
+        """The commit of each, by path."""
+        return {}
 
     def text(self, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         """A file's text, with no byte-order mark and with Unix line ends."""
@@ -71,6 +78,15 @@ class DiskTree(Tree):
             return self.files()
         return sorted({path for path in listing.split("\0") if (self.root / path).is_file()})
 
+    @cached_property
+    def submodules(self) -> Mapping[str, str]:
+        if not (self.root / ".gitmodules").exists():
+            return {}
+        rows = (Git(self.root).attempt("ls-files", "-zs") or "").split("\0")
+        staged = {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith(_GITLINK)}
+        present = (path for path in staged if (self.root / path / ".git").exists())
+        return staged | {path: Git(self.root / path).resolve("HEAD") for path in present}
+
 
 class GitTree(Tree):
     """A commit, read from git's objects. Nothing is checked out."""
@@ -90,19 +106,30 @@ class GitTree(Tree):
         return [path for path in self._blobs if not folder or path.startswith(f"{folder}/")]
 
     @cached_property
+    def submodules(self) -> Mapping[str, str]:
+        return {path: name for path, (mode, _, name, _) in self._rows if mode == _GITLINK}
+
+    @cached_property
     def _blobs(self) -> dict[str, tuple[str, str, int]]:
-        """Each path's mode, object name and size."""
-        blobs = {}
-        for row in self.git.run("ls-tree", "-rlz", self.commit).split("\0")[:-1]:
-            fields, path = row.split("\t", 1)
-            mode, kind, name, size = fields.split()
-            if kind == "blob":
-                blobs[path] = (mode, name, int(size))
-        return dict(sorted(blobs.items()))
+        """Each file's mode, object name and size."""
+        rows = self._rows
+        return {
+            path: (mode, name, int(size))
+            for path, (mode, kind, name, size) in rows
+            if kind == "blob"
+        }
+
+    @cached_property
+    def _rows(self) -> list[tuple[str, list[str]]]:
+        rows = (
+            row.split("\t", 1)
+            for row in self.git.run("ls-tree", "-rlz", self.commit).split("\0")[:-1]
+        )
+        return sorted((path, fields.split()) for fields, path in rows)
 
     @cached_property
     def _links(self) -> dict[str, str]:
-        return {path: name for path, (mode, name, _) in self._blobs.items() if mode == "120000"}
+        return {path: name for path, (mode, name, _) in self._blobs.items() if mode == _LINK}
 
     def _follow_links(self, path: str) -> str:
         """Resolve symbolic links as the disk would. A loop resolves to no file."""
@@ -113,6 +140,29 @@ class GitTree(Tree):
             target = os.fsdecode(self.git.blob(self._links[link])) + path[len(link) :]
             path = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
         return ""
+
+
+class PinnedTree(Tree):
+    """A tree in which any path inside a submodule reads as that submodule's commit.
+
+    A commit holds none of a submodule's files, so only thus do the disk and git agree.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.commit = tree.commit
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        for folder, commit in self.tree.submodules.items():
+            if path.startswith(f"{folder}/"):
+                return commit.encode()
+        return self.tree.read(path, limit)
+
+    def files(self, folder: str = "") -> list[str]:
+        return self.tree.files(folder)
+
+    def glob(self, pattern: str) -> list[str]:
+        return self.tree.glob(pattern)
 
 
 def inside(path: str) -> str:

@@ -13,7 +13,7 @@ from kernel_ledger.github.api import Api, Artifact, Run
 from kernel_ledger.github.events import Change
 from kernel_ledger.github.history import History
 from kernel_ledger.github.measured import reseeded_from
-from kernel_ledger.ledger.plan import _uses_the_action as uses_the_action
+from kernel_ledger.ledger.plan import uses_the_action
 from kernel_ledger.ledger.records import MAX_RESULTS_BYTES, Results, loads
 
 ARTIFACT_PREFIX = "kernel-ledger-results"

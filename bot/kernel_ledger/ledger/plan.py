@@ -90,7 +90,7 @@ class Plan:
         return tuple(
             path
             for path in changed
-            if path == settings.FILE or any(_uses_the_action(tree, path) for tree in trees)
+            if path == settings.FILE or any(uses_the_action(tree, path) for tree in trees)
         )
 
     def worst_inputs(self, kernel: str) -> tuple[Mapping[str, float], ...]:
@@ -148,7 +148,7 @@ def plan_checkout(folder: Path, base: str | None = None) -> tuple[Path, Plan]:
     return head.root, plan(head, None if base is None else GitTree(git, git.merge_base(base)))
 
 
-def _uses_the_action(tree: Tree, workflow: str) -> bool:
+def uses_the_action(tree: Tree, workflow: str) -> bool:
     """By its name or its command, or through an action or workflow of the repository that does."""
     text = tree.text(workflow) or ""
     local = [

@@ -51,12 +51,7 @@ class Accuracy:
         self.maker = InputMaker(contract)
         agreeing = {claim.other for claim in contract.claims if isinstance(claim, Parity)}
         self.vouching = [other for other in others if other.name in agreeing]
-        self.yardsticks = {
-            name: Yardstick(
-                contract.dtypes[name], contract.relative_floor, contract.flush_subnormals
-            )
-            for name in contract.op.outputs
-        }
+        self.yardsticks = {name: Yardstick.of(contract, name) for name in contract.op.outputs}
         self.tallies: dict[Claim, Tally] = {
             claim: Tally(claim) for claim in (*contract.numeric, BIT_STABLE, MEMORY, STRESS)
         }

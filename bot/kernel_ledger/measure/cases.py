@@ -17,6 +17,7 @@ from kernel_ledger.ops.model import Values
 # Past this many elements, a boundary shape costs more than it is likely to show.
 MAX_BOUNDARY_ELEMENTS = 2**24
 _SMALL, _LARGE = 2**10, 2**20  # as products of all sizes
+_MOST_STRESS_WORK = 2**21  # a shape is run once for each of a hundred families
 _LEAST_POOL_LAUNCH = 2**15
 _MOST_POOL_PARTS = 64
 
@@ -113,9 +114,20 @@ class Cases:
     @cached_property
     def _hard(self) -> list[Values]:
         if self.op.hard:
-            return [{**self.op.small, **shape} for shape in self.op.hard]
+            usual = [{**self.op.small, **shape} for shape in self.op.hard]
+            return [*usual, *self._longer_than_usual(usual[-1])]
         longer = {**self.op.small, **dict.fromkeys(self.op.reduced or self.op.sizes[-1:], 300)}
         return [self.op.small, longer]
+
+    def _longer_than_usual(self, long: Values) -> Iterator[Values]:
+        """An author who names rows longer than any model's may have a path just for them."""
+        op = self.op
+        for size in op.reduced:
+            longest = max(case[size] for case in self.contract.cases)
+            shape = {**long, size: longest}
+            usual = max(model.get(size, 0) for model in (*op.shapes, *op.hard))
+            if longest > usual and self._work(shape) <= _MOST_STRESS_WORK:
+                yield shape
 
     def _turns(self) -> Iterator[list[Choice]]:
         """Combinations in rotation. A flag is tried both ways at every turn."""

@@ -47,6 +47,7 @@ class Job:
     others: tuple[Contract, ...]
     worst_inputs: tuple[Mapping[str, float], ...]
     options: Options
+    cores: int = 1  # that its sweep may use
 
     def record(
         self, device: Device | None, claim: Claim, figure: float | None, evidence: Evidence
@@ -86,7 +87,7 @@ class Job:
     ) -> Measurement:
         """The kernel fails `runs`, so nothing else about it is known."""
         label = doing if "=" in doing and " " not in doing else None
-        detail = f"{detail.rstrip()}\n(at {doing})" if doing and not file else detail
+        detail = f"{detail.rstrip()}\n(at {doing})" if doing and not line else detail
         evidence = Evidence(detail=detail, file=file, line=line, replay=self.replay(label))
         records = [
             self.record(

@@ -33,13 +33,16 @@ def probe(stage: Stage, fills: Sequence[Fill]) -> Probe:
     if all(same_bytes(outputs[0], other) for other in outputs[1:]):
         return Probe(outputs, damage)
 
+    calm = stage.launch(CALM).outputs
     for name, first in outputs[0].items():
-        poisoned = [_holds_only(one[name], f.poison) for one, f in zip(outputs, fills, strict=True)]
-        if (unwritten := np.flatnonzero(np.all(poisoned, axis=0))).size:
+        # Adding to NaN or to a large number leaves it as it was, but adding to zero does not.
+        poisons = [*(fill.poison for fill in fills), ZERO]
+        held = [_holds_only(o[name], p) for o, p in zip([*outputs, calm], poisons, strict=True)]
+        unwritten = np.flatnonzero(np.all(held, axis=0))
+        if unwritten.size and np.array_equal(np.all(held, axis=0), np.all(held[:-1], axis=0)):
             fault = f"it never writes {unwritten.size:,} of the {first.size:,} elements of {name}"
             return Probe(outputs[:1], fault, _element(outputs[0], name, int(unwritten[0])))
 
-    calm = stage.launch(CALM).outputs
     for fill, stirred in zip(fills, outputs, strict=True):
         # A race gives other results too, but not the same ones again on demand.
         if (place := _gross(calm, stirred)) and all(

@@ -12,6 +12,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 
@@ -110,7 +111,9 @@ class _Pool:
         while self.waiting and len(self.busy) < (1 if _is_timed(self.waiting[0]) else self.size):
             process = self.idle.pop() if self.idle else _Process(self.cores // self.size)
             self.busy.append(process)
-            process.begin(self.waiting.popleft())
+            # Twice its share, since the other workers seldom all sweep at once.
+            cores = min(self.cores, 2 * self.cores // self.size)
+            process.begin(replace(self.waiting.popleft(), cores=cores))
 
     def _collect(self) -> None:
         for process in list(self.busy):

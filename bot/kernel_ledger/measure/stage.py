@@ -139,6 +139,13 @@ class Stage:
         self.upload(fill, [*homes, *self.contract.scratch])
         return self._outputs(self._run_and_read(homes))
 
+    def give(self, inputs: Tensors, fill: Fill) -> None:
+        """Put other inputs of the same shapes on the device."""
+        for name, array in inputs.items():
+            frame = self._frames[name]
+            frame.elements(frame.image)[...] = array
+        self.upload(fill, inputs)
+
     def upload(self, fill: Fill, names: Collection[str] | None = None) -> None:
         for name in self._frames if names is None else names:
             frame = self._frames[name]

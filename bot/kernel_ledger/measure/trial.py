@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -112,7 +113,7 @@ class Trial:
                 measure(case)
             if self.job.options.first_miss and self._has_missed():
                 return {claim: tally for claim, tally in accuracy.tallies.items() if tally.case}
-            for case, outputs in sweep.nominees():
+            for case, outputs in sweep.nominees(self.job.cores):
                 accuracy.confirm(case, outputs)
                 accuracy.numeric(case)  # as the next run will, if the ledger keeps this input
             self.swept = sweep.due
@@ -198,10 +199,13 @@ class Trial:
     def _record(self, tally: Tally) -> KernelRecord:
         claim, extra = tally.claim, dict[str, object]()
         if isinstance(claim, Numeric) or claim == STRESS:
-            key, closing = ("domain", "]") if claim == STRESS else ("range", ")")
-            inputs = self.contract.inputs.items()
             extra["reference"] = self.oracle.description
-            extra["ranges"] = {k: intervals.describe(getattr(v, key), closing) for k, v in inputs}
+            extra["ranges"] = {
+                name: self._domain(name) if claim == STRESS else intervals.describe(one.range)
+                for name, one in self.contract.inputs.items()
+            }
+        if claim == STRESS and not tally.holds:
+            extra["detail"] = tally.detail or self._domain_advice(tally)
         if isinstance(claim, Numeric):
             extra["coverage"] = "exhaustive" if self.swept else "sampled"
         elif isinstance(claim, Parity):
@@ -218,6 +222,26 @@ class Trial:
             extra["caveat"] = self.context.caveat if min(failed, default=0) >= 2**13 else None
         evidence = tally.evidence().model_copy(update=extra)
         return self.job.record(self.context.device, claim, tally.figure, evidence)
+
+    def _domain(self, name: str) -> str:
+        """As far as the dtype reaches. An infinite end stands for infinity itself."""
+        dtype = self.contract.dtypes[name]
+
+        def held(end: float) -> float:
+            return end if math.isinf(end) else min(max(end, dtype.lowest), dtype.largest)
+
+        domain = self.contract.inputs[name].domain
+        return intervals.describe(tuple((held(low), held(high)) for low, high in domain), "]")
+
+    def _domain_advice(self, tally: Tally) -> str | None:
+        """The default domain is wide, and its author may never have thought of it."""
+        for name, value in tally.element.inputs.items() if tally.element else ():
+            if not intervals.in_range(value, self.contract.inputs[name].range):
+                return (
+                    f"the contract lets callers pass {name} in {self._domain(name)}; "
+                    "if they never pass values like this one, narrow its `domain`"
+                )
+        return None
 
     def _notes(self, claim: Claim) -> Iterator[str]:
         if claim == RUNS and (shapes := list(dict.fromkeys(self.accuracy.left_out))):
