@@ -76,7 +76,7 @@ def both(root, contract, length=1021):
     sweep, case = sweep_of(root, contract), Case({"n": length}, {"k": 0.3})
     with closing(sweep), closing(cuda.GpuSweep(root, sweep.kernel, sweep.space, case)) as gpu:
         judge = Judge(sweep.accuracy.oracle, sweep.space, case)
-        ours = host.run(sweep.kernel, judge, lambda share: None)
+        ours = host.run(sweep.kernel, judge, 1, lambda share: None)
         theirs = gpu.run(case, lambda share: None)
     assert theirs.judged == ours.judged == sweep.space.total
     return theirs.worst, ours.worst
@@ -212,7 +212,7 @@ def test_the_judges_agree_on_booleans(tmp_path, body, wrong):
 
 def figures(root, contract):
     with closing(sweep_of(root, contract, exhaustive=False)) as sweep:
-        for case, outputs in sweep.nominees():
+        for case, outputs in sweep.nominees(1):
             sweep.accuracy.confirm(case, outputs)
     tallies = [sweep.accuracy.tallies[claim] for claim in contract.numeric]
     return {t.claim.name: (t.figure, t.element.inputs["x"]) for t in tallies if t.figure}

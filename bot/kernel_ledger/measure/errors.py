@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
@@ -31,6 +32,10 @@ class Yardstick:
     dtype: DType
     floor: float = 1.0
     flush: bool = False
+
+    @classmethod
+    def of(cls, contract: Contract, output: str) -> Yardstick:
+        return cls(contract.dtypes[output], contract.relative_floor, contract.flush_subnormals)
 
     def errors(self, metric: str, got: Array, expected: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -117,12 +122,15 @@ class Yardstick:
         suspect = np.abs(steps, out=steps).view(np.uint64) > bar
         # Steps are twice as long above a power of two, so an output just past one may be further.
         if near := bar * 2**self.dtype.fraction_bits // _STEPS:
-            fractions = floats.bits(got) - 1
-            fractions &= 2**self.dtype.fraction_bits - 1
-            if fractions.min() < near:
-                suspect |= fractions < near
+            bits, shift = floats.bits(got), self.dtype.bits - self.dtype.fraction_bits
+            fractions = np.left_shift(bits, shift, out=room.view(bits.dtype)[: len(got)])
+            if fractions.item(fractions.argmin()) <= near << shift:
+                fractions -= 1  # An exact power of two is not past one.
+                suspect |= fractions < near << shift
         count = np.count_nonzero(suspect)
-        return None if 8 * count > len(got) else suspect[: len(got) if count else 0].nonzero()[0]
+        if 8 * count > len(got):
+            return None
+        return suspect.nonzero()[0] if count else np.empty(0, np.intp)
 
     def _harmless_steps(self, worst: Worst, binade: float) -> int:
         """So many break no record, beside a reference that is in this binade or a lower one."""
@@ -172,7 +180,7 @@ class Yardstick:
         return np.where(agree, 0, np.where(close, last - (np.abs(expected) - last), math.inf))
 
     def _mismatches(self, got: Array, expected: Array) -> Array:
-        """Integers are right or infinitely wrong. A result that the dtype can't hold is undefined."""
+        """Integers are right or infinitely wrong. What the dtype can't hold is undefined."""
         values = (floats.bits(got) if self.dtype.kind == "bool" else got).astype(np.longdouble)
         wanted = (expected != 0 if self.dtype.kind == "bool" else expected).astype(np.longdouble)
         defined = (wanted >= np.longdouble(self.dtype.lowest)) & (

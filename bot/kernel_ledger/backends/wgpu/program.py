@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -73,6 +74,10 @@ class Program:
 
     def read(self, buffers: Sequence[base.Buffer]) -> list[Bytes]:
         return self._queue.read([cast(Buffer, buffer).handle for buffer in buffers])
+
+    def viewing(self, buffers: Sequence[base.Buffer]) -> AbstractContextManager[list[Bytes]]:
+        """`read` with no copy. The arrays must not outlive the `with`, nor a read begin in it."""
+        return self._queue.viewing([cast(Buffer, buffer).handle for buffer in buffers])
 
     def close(self) -> None:
         for shader in self._by_text.values():

@@ -88,6 +88,11 @@ class Queue:
                 self.gpu.queue.submit([encoder.finish()])
 
     def read(self, handles: Sequence[Any]) -> list[Bytes]:
+        with self.viewing(handles) as views:
+            return [view.copy() for view in views]
+
+    @contextmanager
+    def viewing(self, handles: Sequence[Any]) -> Iterator[list[Bytes]]:
         """One submission and one mapping, however many buffers there are."""
         *starts, total = accumulate((handle.size for handle in handles), initial=0)
         staging = self._staging_for(total)
@@ -96,7 +101,7 @@ class Queue:
                 self.encoder.copy_buffer_to_buffer(handle, 0, staging, start, handle.size)
             self.submit()
             with self._mapping(staging, total or 4) as mapped:
-                return [mapped[i : i + h.size].copy() for h, i in zip(handles, starts, strict=True)]
+                yield [mapped[i : i + h.size] for h, i in zip(handles, starts, strict=True)]
 
     def trim(self) -> None:
         """Finish what is queued, and give back the memory that large reads took."""

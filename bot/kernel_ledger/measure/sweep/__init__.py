@@ -7,8 +7,9 @@ A sweep only nominates its worst inputs, with the outputs that it saw. `Accuracy
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,15 +17,17 @@ from kernel_ledger.backends.base import UnlaunchableError
 from kernel_ledger.core import floats
 from kernel_ledger.measure.accuracy import Accuracy
 from kernel_ledger.measure.case import UNIFORM, Case
-from kernel_ledger.measure.cases import Cases, Choice
+from kernel_ledger.measure.cases import Cases
 from kernel_ledger.measure.inputs import Tensors
 from kernel_ledger.measure.sweep import cuda, host
 from kernel_ledger.measure.sweep.judge import Judge
 from kernel_ledger.measure.sweep.space import Findings, Nominee, Report, Space
+from kernel_ledger.ops.model import Values
 
 MOST_POINTS = 2**32
 _MOST_CHEAP_LAUNCHES = 2**22
 _FEW_POINTS = 2**22  # The host judges so many sooner than nvcc compiles a judge.
+_SAME_FIGURE = 1e-4  # relative; more than the last place of a reference explains
 
 
 class Sweep:
@@ -41,20 +44,13 @@ class Sweep:
                 accuracy.oracle.root, self.kernel, self.space, cases.stated[0]
             )
 
-    def nominees(self) -> Iterator[tuple[Case, Tensors]]:
+    def nominees(self, cores: int) -> Iterator[tuple[Case, Tensors]]:
         """Each as a case of one point, with what the kernel gave for it."""
-        for index, choice in enumerate(self.cases.choices if self.due else ()):
-
-            def report(share: float, index: int = index) -> None:
-                done = (index + share) / len(self.cases.choices)
-                self.kernel.clock.progress("the sweep", (1 + done) / 2)
-
-            # A combination of parameters that `requires` rules out has nothing to sweep.
-            if blocks := self._blocks(choice, cuda.BLOCK if self._gpu else host.BLOCK):
-                report(0)
-                block, findings = self._sweep(blocks, report)
-                for _, nominee in sorted(findings.worst.items()):
-                    yield self._point(block, choice, nominee)
+        tried = {tuple(case.params.items()): case.params for case in self.cases.stated}
+        for index, params in enumerate(tried.values() if self.due else ()):
+            block, findings = self._sweep(params, cores, partial(self._report, index, len(tried)))
+            for _, nominee in sorted(findings.worst.items()):
+                yield self._point(block, nominee)
 
     def close(self) -> None:
         if self._gpu:
@@ -76,59 +72,71 @@ class Sweep:
             return True
         if self.contract.code.backend != "cuda" or self.contract.op.reference:
             return False
-        longest = max(case.work for case in (*self.cases.stated, *self.cases.boundary))
-        return self.space.blocks(longest) <= _MOST_CHEAP_LAUNCHES
+        return self.space.blocks(self._longest_case) <= _MOST_CHEAP_LAUNCHES
 
-    def _blocks(self, choice: Choice, most: int) -> list[Case]:
-        """Launches that meet `requires`, the best first."""
-        measured = [case.work for case in (*self.cases.stated, *self.cases.boundary)]
+    @property
+    def _longest_case(self) -> int:
+        return max(case.work for case in (*self.cases.stated, *self.cases.boundary))
+
+    def _report(self, index: int, count: int, share: float) -> None:
+        """The sweep is the second half of a kernel's work."""
+        self.kernel.clock.progress("the sweep", (1 + (index + share) / count) / 2)
+
+    def _launches(self, params: Values, lengths: Iterable[int]) -> list[Case]:
+        """Those that meet `requires` and come nearest to these lengths, and the contract's own."""
+        fitted = self.cases.of(
+            UNIFORM, [{"n": n, **params} for n in lengths], self.cases.choices[:1]
+        )
+        return [*fitted, *(case for case in self.cases.stated if case.params == params)]
+
+    def _blocks(self, params: Values) -> list[Case]:
+        """The best first. The others are for a device that can't launch it."""
+        best = min(cuda.BLOCK if self._gpu else host.block_length(self.contract), self.space.total)
         if self.kernel.context.caveat:
-            # A longer launch than any other could meet a quirk of the device, as if it were a fault.
-            most = min(most, max(measured))
-        most = min(most, self.space.total)
-        lengths = [most, *(2**k for k in range(most.bit_length()))]
-        shapes = [{"n": n} for n in (*lengths, *(case.work for case in self.cases.stated))]
-        found = self.cases.of(UNIFORM, shapes, [choice])
-        return sorted(found, key=lambda case: abs(math.log(case.work / most)))
+            # A launch longer than any case could meet the device's quirk, and look like a fault.
+            best = min(best, self._longest_case)
+        found = self._launches(params, [best, *(2**k for k in range(best.bit_length()))])
+        return sorted(found, key=lambda case: abs(math.log(case.work / best)))
 
-    def _sweep(self, blocks: list[Case], report: Report) -> tuple[Case, Findings]:
-        for block in blocks:
+    def _sweep(self, params: Values, cores: int, report: Report) -> tuple[Case, Findings]:
+        report(0)
+        for block in self._blocks(params):
             try:
-                findings = self._findings(block, report)
+                findings = self._findings(block, cores, report)
             except UnlaunchableError:
                 continue
             if findings.judged != self.space.total:
-                counted = (
-                    f"judged {findings.judged:,} values where its range has {self.space.total:,}"
+                counted = f"{findings.judged:,} values where its range has {self.space.total:,}"
+                remedy = "look for a write far outside the kernel's tensors"
+                raise self.contract.error(
+                    f"the sweep judged {counted}; {remedy}", "source", "runner"
                 )
-                message = f"the sweep {counted}; look for a write far outside the kernel's tensors"
-                raise self.contract.error(message, "source", "runner")
             return block, findings
         message = "no block of its sweep can be launched here; see whether the device has room"
         raise self.contract.error(message, "grid", "runner")
 
-    def _findings(self, block: Case, report: Report) -> Findings:
-        judge = Judge(self.accuracy.oracle, self.space, block)
+    def _findings(self, block: Case, cores: int, report: Report) -> Findings:
         if self._gpu:
             findings = self._gpu.run(block, report)
-            if all(self._borne_out(judge, key, one) for key, one in findings.worst.items()):
+            if all(self._borne_out(block, key, one) for key, one in findings.worst.items()):
                 return findings
-        return host.run(self.kernel, judge, report)
+        return host.run(self.kernel, Judge(self.accuracy.oracle, self.space, block), cores, report)
 
-    def _borne_out(self, judge: Judge, key: tuple[str, str], nominee: Nominee) -> bool:
+    def _borne_out(self, block: Case, key: tuple[str, str], nominee: Nominee) -> bool:
         """An error that only the GPU's reference sees may have crowded out a real one."""
-        ours = judge(nominee.place, nominee.outputs).worst.get(key)
-        figure, bound = ours.figure if ours else 0.0, self.contract.bound(key[1], key[0])
-        assert bound is not None
-        if nominee.figure > bound:
+        judge = Judge(self.accuracy.oracle, self.space, block)
+        judge.take(nominee.place, nominee.outputs)
+        output, metric = key
+        figure, bound = judge.record(output, metric), self.contract.bound(metric, output) or 0
+        if max(figure, nominee.figure) > bound:
             return figure > bound
-        return math.isclose(figure, nominee.figure, rel_tol=1e-4)
+        return math.isclose(figure, nominee.figure, rel_tol=_SAME_FIGURE)
 
-    def _point(self, block: Case, choice: Choice, nominee: Nominee) -> tuple[Case, Tensors]:
+    def _point(self, block: Case, nominee: Nominee) -> tuple[Case, Tensors]:
         point = {
             name: (float if self.contract.dtypes[name].is_float else int)(floats.widened(one)[0])
             for name, one in self.space.inputs(nominee.place, 1).items()
         }
-        smallest = [*self.cases.of(UNIFORM, [{"n": 1, **block.params}], [choice]), block][0]
+        smallest = self._launches(block.params, [1])[0]
         outputs = {name: np.repeat(one, smallest.work) for name, one in nominee.outputs.items()}
         return replace(smallest, point=point, seed=0), outputs

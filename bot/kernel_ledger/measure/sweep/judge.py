@@ -1,9 +1,6 @@
-"""Judging a stretch of a sweep on the host."""
+"""Judging a sweep's outputs on the host, in this process."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.errors import Yardstick
@@ -12,38 +9,53 @@ from kernel_ledger.measure.oracle import Oracle
 from kernel_ledger.measure.sweep.space import Findings, Nominee, Space
 
 # Few enough elements that a formula's temporaries stay in the processor's cache.
-_PIECE = 2**15
+_PIECE = 2**16
 
 
-@dataclass(frozen=True)
 class Judge:
-    oracle: Oracle
-    space: Space
-    case: Case
+    """Takes outputs in the order of their places, with or without gaps, and keeps the worst."""
 
-    def __call__(self, start: int, outputs: Tensors) -> Findings:
+    def __init__(self, oracle: Oracle, space: Space, block: Case) -> None:
+        self.oracle, self.space, self.block = oracle, space, block
+        contract = oracle.contract
+        # A contract's own reference may count on `requires`, so it is given whole blocks.
+        self.piece = block.work if contract.op.reference else min(block.work, _PIECE)
+        self._judged = 0
+        self._worst: dict[tuple[str, str], Nominee] = {}
+
+    def take(self, start: int, outputs: Tensors) -> None:
         """`outputs` are what the kernel gave from the place `start` on."""
-        return Findings.of(self._pieces(start, outputs))
+        for at in range(0, min(length_of(outputs), self.space.total - start), self.piece):
+            self._take_piece(start + at, part_of(outputs, at, self.piece))
 
-    def _pieces(self, start: int, outputs: Tensors) -> Iterator[Findings]:
-        length = min(len(next(iter(outputs.values()))), self.space.total - start)
-        for at in range(0, length, _PIECE):
-            end = min(at + _PIECE, length)
-            yield self._piece(start + at, end - at, {k: v[at:end] for k, v in outputs.items()})
+    def findings(self) -> Findings:
+        return Findings(self._judged, self._worst)
 
-    def _piece(self, start: int, length: int, outputs: Tensors) -> Findings:
-        contract, values = self.oracle.contract, {**self.case.values, "n": length}
-        _, seen = self.oracle.encode(self.space.inputs(start, length), values)
-        expected, flushed = self.oracle.expected(seen, values), self.oracle.flushed(seen, values)
-        worst = {}
+    def _take_piece(self, start: int, outputs: Tensors) -> None:
+        oracle, contract, length = self.oracle, self.oracle.contract, length_of(outputs)
+        values, real = {**self.block.values, "n": length}, min(length, self.space.total - start)
+        _, seen = oracle.encode(self.space.inputs(start, length), values)
+        expected, flushed = oracle.expected(seen, values), oracle.flushed(seen, values)
         for name, got in outputs.items():
-            yardstick = Yardstick(
-                contract.dtypes[name], contract.relative_floor, contract.flush_subnormals
-            )
+            yardstick = Yardstick.of(contract, name)
             nearest = yardstick.nearest(got, expected[name], [one[name] for one in flushed])
-            metrics = {claim.name for claim in contract.numeric if name in claim.outputs}
-            for metric, (figure, at) in yardstick.worst(metrics, got, nearest).items():
-                if figure:
-                    saw = {k: v[at : at + 1].copy() for k, v in outputs.items()}
-                    worst[name, metric] = Nominee(figure, start + at, saw)
-        return Findings(length, worst)
+            metrics = [claim.name for claim in contract.numeric if name in claim.outputs]
+            so_far = {metric: (self.record(name, metric), 0) for metric in metrics}
+            worst = yardstick.worst(metrics, got[:real], nearest[:real], so_far)
+            for metric, (figure, at) in worst.items():
+                if figure > so_far[metric][0]:
+                    saw = {k: v.copy() for k, v in part_of(outputs, at, 1).items()}
+                    self._worst[name, metric] = Nominee(figure, start + at, saw)
+        self._judged += real
+
+    def record(self, output: str, metric: str) -> float:
+        nominee = self._worst.get((output, metric))
+        return nominee.figure if nominee else 0.0
+
+
+def length_of(outputs: Tensors) -> int:
+    return len(next(iter(outputs.values())))
+
+
+def part_of(outputs: Tensors, start: int, length: int) -> Tensors:
+    return {name: array[start : start + length] for name, array in outputs.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,8 @@ from kernel_ledger.ops.sampling import ValueSet
 FILL = Fill(band=ZERO, poison=LARGE)
 
 Report = Callable[[float], None]  # is told the share that is done
+# Each block's first place and its outputs, which are valid only until the next is asked for.
+Launches = Generator[tuple[int, Tensors], None, None]
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Space:
-    """Every combination of the inputs' values, each at its *place*. The last input turns fastest."""
+    """Every combination of inputs, each at its *place*. The last input turns fastest."""
 
     axes: Mapping[str, Axis]
 
