@@ -41,8 +41,6 @@ def main():
         print(f"|---|---|---|---|---|\n| peer: `{PEER[-1]}` | {peer:.2f} | | | |")
         row("no kernel", idle)
 
-        # Another kernel claims parity with the softmax, and would need CUDA.
-        check += ["--backend", "wgpu"]
         with (root / "kernels/wgsl/softmax.wgsl").open("a") as source:
             source.write("// changed\n")
         row("the WGSL softmax", statistics.median(timed(check, root)[0] for _ in range(3)))

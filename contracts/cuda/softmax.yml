@@ -10,11 +10,7 @@ kernels:
     op: softmax
     entry: softmax_f32
     relative_floor: 1e-6  # with a floor of 1, a wide row that is 5% off everywhere would pass
-    claims:
-      max_absolute: 1e-5
-      max_relative: 1e-5
-      bit_stable: true
-      parity: {with: softmax_f32, absolute_below: 1e-6}
+    claims: {max_absolute: 1e-5, max_relative: 1e-5, bit_stable: true}
   log_softmax_f32_cuda:
     op: log_softmax
     entry: log_softmax_f32

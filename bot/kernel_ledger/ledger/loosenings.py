@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from kernel_ledger.contracts.loosening import Comparison, Edit, waivers
-from kernel_ledger.contracts.model import Contract
+from kernel_ledger.contracts.loosening import Comparison, waivers
 from kernel_ledger.contracts.revision import digest
 from kernel_ledger.core.devices import Device
 from kernel_ledger.ledger import settings
@@ -62,7 +61,7 @@ def _contracts(plan: Plan, base: Snapshot) -> Iterator[Loosening]:
     for name, new in plan.head.contracts.items():
         old = base.contracts.get(plan.former_names.get(name, name))
         for edit in plan.comparison.edits(old, new) if old else waivers(new, {}):
-            yield _at_contract(new, edit)
+            yield Loosening(Finding.at(new, edit.reason, edit.key), edit.key)
     broken = {problem.kernel or problem.file for problem in plan.head.problems}
     for name, old in base.contracts.items():
         stays = plan.comparison.renames.get(name, name) in plan.head.contracts
@@ -129,13 +128,4 @@ def _unmeasured(
         changed = revision != base.revisions.get(plan.former_names.get(name, name))
         if changed and contract.devices and not any(map(contract.fits, devices)):
             reason = f"it changed, and was only compiled: no device here has `{contract.devices}`"
-            yield Loosening(
-                _at_contract(contract, Edit("devices", reason)).finding, "unfit", revision
-            )
-
-
-def _at_contract(contract: Contract, edit: Edit) -> Loosening:
-    file, line = contract.place.file, contract.place.of(edit.key)
-    return Loosening(
-        Finding(kernel=contract.name, reason=edit.reason, file=file, line=line), edit.key
-    )
+            yield Loosening(Finding.at(contract, reason, "devices"), "unfit", revision)

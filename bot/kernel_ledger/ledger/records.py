@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, PlainSerializer, ValidationError
 
+from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.devices import Device, Slug
 from kernel_ledger.core.problems import CheckError, Fault, Model, Problem
 
@@ -123,6 +124,11 @@ class Finding(Model):
     reason: str
     file: str | None = None
     line: int | None = None
+
+    @classmethod
+    def at(cls, contract: Contract, reason: str, key: str) -> Finding:
+        place = contract.place
+        return cls(kernel=contract.name, reason=reason, file=place.file, line=place.of(key))
 
 
 class Profile(Model):

@@ -42,14 +42,6 @@ def rehearse(contract: Contract) -> Measurement:
             scratch_shapes(contract, case)
     except CheckError as error:
         return Measurement(problems=(error.problem,))
-    place, backend = contract.place, contract.code.backend
-    warnings = [
-        Finding(
-            kernel=contract.name,
-            reason=f"the {backend} back end ignores `{key}`",
-            file=place.file,
-            line=place.of(key),
-        )
-        for key in contract.unused
-    ]
-    return Measurement(warnings=tuple(warnings))
+    ignores = f"the {contract.code.backend} back end ignores"
+    unused = (Finding.at(contract, f"{ignores} `{key}`", key) for key in contract.unused)
+    return Measurement(warnings=tuple(unused))

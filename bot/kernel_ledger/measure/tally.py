@@ -83,7 +83,7 @@ class Tally:
 
     def evidence(self) -> Evidence:
         # A point is a repeat of what a sweep or the ledger found, so it is no case of its own.
-        count = sum(not case.point for case, _ in self.outcomes.values())
+        count = sum(not case.point for case, _ in self.outcomes.values()) or None
         if self.holds or self.case is None:
             return Evidence(
                 cases=count, worst=self.element if self.figure else None, detail=self.detail

@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 import threading
+import time
+import traceback
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
@@ -77,6 +79,15 @@ class Worker:
         except MemoryError:
             message = f"the host ran out of memory at {self.doing}; use smaller `cases`"
             return job.failed(device, job.contract.error(message, "cases", "runner"))
+        except Exception as error:  # left alone, it would look like the kernel's crash
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            cause = (
+                f"{error!r} in {place.name}, line {place.lineno}, at {self.doing or 'the start'}"
+            )
+            bug = CheckError(
+                f"kernel-ledger itself failed ({cause}); please report it", fault="runner"
+            )
+            return job.failed(device, bug)
 
     def _context_for(self, job: Job) -> Context | None:
         """None if the kernel is only to be compiled."""
@@ -112,7 +123,7 @@ class Worker:
                     clock.tick()
             except OSError:
                 break
-            threading.Event().wait(_PULSE_SECONDS)
+            time.sleep(_PULSE_SECONDS)
         os.killpg(0, signal.SIGKILL)
 
 
@@ -124,10 +135,7 @@ def _compile_only(job: Job, clock: Clock) -> Measurement:
     if job.options.compile_only:
         return Measurement(compiled={contract.name: job.revision})
     reason = f"it was only compiled, and stays unaudited: no device here has `{contract.devices}`"
-    place = contract.place
-    warning = Finding(
-        kernel=contract.name, reason=reason, file=place.file, line=place.of("devices")
-    )
+    warning = Finding.at(contract, reason, "devices")
     with clock.kernel():
         return replace(
             _guard_alone(job), compiled={contract.name: job.revision}, warnings=(warning,)
