@@ -80,13 +80,15 @@ def misses(profile: Profile, error: float) -> bool:
 
 
 def strengths(profile: Profile) -> list[list[float]]:
-    """How strongly each tile is painted: 1 for a miss, and else by two decades below the worst."""
-    worst = max((e for row in profile.tiles for e in row if not misses(profile, e)), default=0)
+    """How strongly each tile is painted. It fades over two decades below the worst of its kind."""
+    finite = [error for row in profile.tiles for error in row if 0 < error < math.inf]
+    worst = {misses(profile, error): error for error in sorted(finite)}
 
     def strength(error: float) -> float:
-        if misses(profile, error):
-            return 1
-        return max(1 + (math.log10(error) - math.log10(worst)) / 2, 0.1) if error > 0 else 0
+        if not 0 < error < math.inf:
+            return float(error != 0)
+        over = misses(profile, error)
+        return max(1 + (math.log10(error) - math.log10(worst[over])) / 2, 0.5 if over else 0.1)
 
     return [list(map(strength, row)) for row in profile.tiles]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
@@ -71,8 +72,16 @@ def _listed(title: str, tone: str, items: Sequence[Problem | Finding | str]) -> 
     if not items:
         return None
     return tag(
-        "section", tag("h2", title), tag("ul", [tag("li", text(i)) for i in items], class_=tone)
+        "section",
+        tag("h2", title),
+        tag("ul", [tag("li", _prose(text(i))) for i in items], class_=tone),
     )
+
+
+def _prose(text: str) -> list[str]:
+    """Messages put a contract's keys and commands between backticks."""
+    parts = re.split(r"`([^`\n]+)`", text)
+    return [tag("code", part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _claim_changes(judgement: Judgement) -> Markup | None:
@@ -134,7 +143,9 @@ def _stories(records: Sequence[KernelRecord]) -> Iterator[Markup]:
         lines = [
             (
                 tag("dt", _TITLES.get(title, title)),
-                tag("dd", tag("code", text) if title in _VERBATIM or "\n" in text else text),
+                tag(
+                    "dd", tag("code", text) if title in _VERBATIM or "\n" in text else _prose(text)
+                ),
             )
             for title, text in story
         ]

@@ -52,11 +52,12 @@ def tiles(profile: Profile) -> Markup:
 def legend(profile: Profile) -> Markup:
     bounded = math.isfinite(profile.bound)
     keys = [
-        ("within", f"{'within the claim' if bounded else 'finite'} (stronger is worse)"),
+        ("within", "within the claim" if bounded else "finite"),
         *[("over", "over the claim")] * bounded,
         ("wild", "NaN or infinite"),
     ]
-    return tag("p", [tag("span", tag("i", class_=k), text) for k, text in keys], class_="legend")
+    swatches = [tag("span", tag("i", class_=kind), text) for kind, text in keys]
+    return tag("p", swatches, tag("span", "A stronger tile is worse."), class_="legend")
 
 
 def _tiles(profile: Profile) -> Iterator[Markup]:

@@ -29,14 +29,15 @@ def session():
 
 
 @pytest.fixture
-def search(tmp_path, session):
+def search(tmp_path_factory, session):
     def search(op, body, members="n: u32", block="64", element="f32"):
+        root = tmp_path_factory.mktemp("search")  # since a worker loads each file only once
         text = KERNEL.replace("BODY", body).replace("MEMBERS", members).replace("BLOCK", block)
         if "groups" not in body:
             text = text.replace(", @builtin(num_workgroups) groups: vec3u", "")
-        (tmp_path / "k.wgsl").write_text(text.replace("ELEMENT", element))
-        source = read_source(DiskTree(tmp_path), "k.wgsl", CATALOGUE[op], None)
-        bench = Bench(tmp_path, "k", Options(), session)
+        (root / "k.wgsl").write_text(text.replace("ELEMENT", element))
+        source = read_source(DiskTree(root), "k.wgsl", CATALOGUE[op], None)
+        bench = Bench(root, "k", Options(), session)
         return find_launch(bench, readings(source, CATALOGUE[op]))
 
     return search
