@@ -89,7 +89,7 @@ def _measured(bench: Bench, candidates: list[Reading]) -> Draft:
         return _passing(name, keys, judgement)
     standing = "The kernel fails the op's usual claims."
     if not found.works:
-        standing = f"No launch that was tried gives {candidates[0].op.name}; this one came closest."
+        standing = "The kernel fails under every launch that was tried; this one came closest."
     return Draft(name, render(name, keys, [_ADVICE]), "fails", standing, judgement)
 
 
