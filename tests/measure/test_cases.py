@@ -172,7 +172,7 @@ def test_a_pattern_is_named_only_where_there_is_one(fails, expected):
     assert pattern(outcomes, ["rows", "cols"], []) == expected
 
 
-@pytest.mark.parametrize(("cols", "longest"), [(8192, 2101), (70_000, 70_000), (2**24, 2101)])
-def test_stress_reaches_an_authors_rows_that_are_longer_than_any_models(cols, longest):
+@pytest.mark.parametrize(("cols", "longest"), [(64, 8192), (70_000, 70_000), (2**24, 2**20)])
+def test_stress_reaches_the_longest_rows_of_the_models_and_the_author(cols, longest):
     cases = Cases(contract_of(cases=[{"rows": 1, "cols": cols}])).stress(["constant"])
     assert max(case.sizes["cols"] for case in cases) == longest

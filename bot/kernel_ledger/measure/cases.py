@@ -73,7 +73,7 @@ class Cases:
                     yield shape, axis, [choice]
 
     def stress(self, families: Collection[str]) -> list[Case]:
-        """Each family of rows on a short, a middling and a long shape."""
+        """Each family on short and long rows, ragged and aligned, and on the longest."""
         cases = []
         for index, shape in enumerate(self._hard):
             # Each shape starts one turn later, so that a family meets other parameters on each.
@@ -113,21 +113,18 @@ class Cases:
 
     @cached_property
     def _hard(self) -> list[Values]:
-        if self.op.hard:
-            usual = [{**self.op.small, **shape} for shape in self.op.hard]
-            return [*usual, *self._longer_than_usual(usual[-1])]
-        longer = {**self.op.small, **dict.fromkeys(self.op.reduced or self.op.sizes[-1:], 300)}
-        return [self.op.small, longer]
-
-    def _longer_than_usual(self, long: Values) -> Iterator[Values]:
-        """An author who names rows longer than any model's may have a path just for them."""
-        op = self.op
+        op, rows = self.op, self.op.reduced or self.op.sizes[-1:]
+        shapes = [{**op.small, **shape} for shape in op.hard]
+        shapes = shapes or [{**op.small}, {**op.small, **dict.fromkeys(rows, 256)}]
+        # A kernel may have a path of its own for its longest rows. Two of those are enough.
+        two = {size: min(2, length) for size, length in shapes[-1].items() if size not in rows}
         for size in op.reduced:
-            longest = max(case[size] for case in self.contract.cases)
-            shape = {**long, size: longest}
-            usual = max(model.get(size, 0) for model in (*op.shapes, *op.hard))
-            if longest > usual and self._work(shape) <= _MOST_STRESS_WORK:
-                yield shape
+            longest = max(shape.get(size, 0) for shape in (*op.shapes, *self.contract.cases))
+            others = self._work({**shapes[-1], **two, size: 1})
+            length = min(longest, _MOST_STRESS_WORK // others)
+            if length > max(shape[size] for shape in shapes):
+                shapes.append({**shapes[-1], **two, size: length})
+        return list(shapes)
 
     def _turns(self) -> Iterator[list[Choice]]:
         """Combinations in rotation. A flag is tried both ways at every turn."""

@@ -8,7 +8,7 @@ from kernel_ledger.core.intervals import within
 from kernel_ledger.ops.model import Input, Op, Output, expressions, table
 
 HALF_RANGE = within(6e4)
-HARD_ROWS = table("rows cols", (12, 7), (12, 300), (12, 2101))
+HARD_ROWS = table("rows cols", (12, 7), (12, 256), (12, 2101))
 
 _CLAIMS = {"sum": 5e-4, "mean": 1e-5, "max": 0.0, "min": 0.0, "argmax": 0.0}
 

@@ -68,7 +68,7 @@ _MATMUL = Op(
         *[(32, 1024, 1024), (64, 3072, 1024), (127, 1024, 4096)],
     ),
     small={"m": 3, "n": 5, "k": 7},
-    hard=table("m n k", (12, 5, 7), (12, 19, 300), (12, 3, 2101)),
+    hard=table("m n k", (12, 5, 7), (16, 32, 256), (12, 3, 2101)),
     reduced=("k",),
     claim=(1e-3, 1e-3),
 )
@@ -110,7 +110,7 @@ _ATTENTION = Op(
     requires=parse("not causal or q_len <= kv_len"),
     shapes=table("heads q_len kv_len dim", (16, 1, 512, 128), (16, 21, 21, 128), (4, 128, 256, 64)),
     small={"heads": 2, "q_len": 3, "kv_len": 7, "dim": 5},
-    hard=table("heads q_len kv_len dim", (2, 5, 5, 16), (2, 3, 21, 128), (3, 4, 300, 32)),
+    hard=table("heads q_len kv_len dim", (2, 5, 5, 16), (2, 3, 21, 128), (3, 4, 300, 24)),
     reduced=("kv_len", "dim"),
     claim=(1e-5, 1e-5),
 )
