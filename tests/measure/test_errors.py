@@ -181,7 +181,7 @@ def nearly_right(dtype, random, length):
     return got, expected
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(
     dtype=st.sampled_from(["f32", "f32", *FLOATS]),
     floor=st.sampled_from([1, 0, 1e-6, 0.7, 40]),

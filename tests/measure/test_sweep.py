@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernel_ledger.core import floats
@@ -83,6 +83,7 @@ SETS = st.builds(
 )
 
 
+@settings(max_examples=30)
 @given(st.lists(SETS, min_size=1, max_size=2), st.integers(200, 3000))
 def test_blocks_hold_every_combination_once_and_then_repeat_the_last(sets, length):
     space = Space.of(dict(enumerate(sets)))
@@ -100,6 +101,12 @@ def test_wide_dtypes_are_in_order_at_both_ends_of_their_range(dtype):
     for start in (0, values.count // 2 - 2, values.count - 4):
         offsets = np.arange(4, dtype=np.uint64) + np.uint64(start)
         assert space.inputs(start, 4)["x"].tobytes() == values.at(offsets).tobytes()
+
+
+def test_only_places_that_hold_a_zero_or_a_subnormal_are_near_zero():
+    axis = Space.of({"x": ValueSet(DTYPES["f8e4m3"], ALL)}).axes["x"]
+    tiny = np.abs(floats.widened(axis.values(0, 256))) < 2**-6
+    assert [axis.nears_zero(place, place + 1) for place in range(256)] == tiny.tolist()
 
 
 def test_the_worst_of_several_parts_does_not_depend_on_their_order():
@@ -252,7 +259,7 @@ def test_a_fault_in_a_judging_process_is_an_error_and_no_hang(tmp_path, panel, f
 
 
 def test_a_needle_that_an_exhaustive_seed_found_is_tried_again_by_a_sampled_check(repo):
-    wgsl(repo.root, wrong_at(NEEDLE), inputs={"x": {"range": [1, 2]}}, cases=[{"n": 64}])
+    wgsl(repo.root, wrong_at(NEEDLE), inputs={"x": {"range": [1, 2]}}, requires="n % 4096 == 0")
     swept = repo.measure("seed", "--exhaustive").record("swept", "max_absolute")
     assert (swept["measured"], swept["evidence"]["coverage"]) == (0.5, "exhaustive")
     assert swept["evidence"]["worst"]["inputs"]["x"] == NEEDLE

@@ -1,9 +1,11 @@
 """The judge on the GPU finds what the host's does."""
 
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from kernel_ledger.backends.cuda.images import Builder
@@ -15,6 +17,7 @@ from kernel_ledger.measure.inputs import InputMaker
 from kernel_ledger.measure.sweep import cuda, cuda_source, host
 from kernel_ledger.measure.sweep.judge import Judge
 from kernel_ledger.measure.sweep.space import Space
+from kernel_ledger.ops import references
 from kernel_ledger.ops.formulas import PRIMITIVES
 from tests.measure.sweeping import EVERY_METRIC, contract_of, sweep_of
 
@@ -131,17 +134,13 @@ def test_the_judge_compiles_with_every_primitive_and_for_integers(tmp_path, monk
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_each_primitive_means_on_the_gpu_what_it_does_on_the_host(tmp_path, formula):
     """The kernel looks the host's answer up, so any other meaning shows as a gross error."""
-    import numpy as np
-
-    from kernel_ledger.ops import references
-
     with np.errstate(all="ignore"):
         x = np.arange(256, dtype=np.uint8).view(np.int8) / 8
         table = references.formula(parse(formula), {"x": x}).astype(np.float32).view(np.uint32)
     listed = ", ".join(map(str, table))
     body = f"const unsigned t[] = {{{listed}}}; out[i] = __uint_as_float(t[int(x) & 255]);"
-    scaled = parse(formula).text.replace("exp", "EXP").replace("max", "MAX").replace("x", "(x / 8)")
-    contract = make(tmp_path, scaled.lower(), body, {"x": ALL}, "i8", "f32")
+    scaled = re.sub(r"\bx\b", "(x / 8)", formula)
+    contract = make(tmp_path, scaled, body, {"x": ALL}, "i8", "f32")
     theirs, ours = both(tmp_path, contract, 100)
     assert theirs.keys() == ours.keys()
     assert all(one.figure <= 0.501 for (_, metric), one in theirs.items() if metric == "max_ulp")
@@ -177,30 +176,44 @@ def test_the_judges_agree_on_integers(tmp_path, dtype, out, values):
     assert {int(n.outputs["out"][0]) for n in theirs.values()} == {0}
 
 
+EVERY = {"x": ALL}
+FLUSH = {"flush_subnormals": True}
+SPARE = {"scratch": {"spare": {"shape": ["n"], "dtype": "f32"}}, "zeroed": ["spare"]}
+TO_E4M3 = "out[i] = T(x); if (!(fabsf(x) <= 464)) out[i].__x = 127;"  # CUDA's cast saturates
+TINY_IN = "fabsf(x) < 0x1p-14f ? 0 : x * 3"
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize(
     ("formula", "body", "ranges", "dtype", "out", "keys", "ulps"),
     [
-        ("exp(x)", "expf(x)", {"x": ALL}, "f16", "f16", {}, (0.4, 0.51)),
-        ("exp(x)", "expf(x)", {"x": ALL}, "bf16", "f32", {}, (0.5, 2)),
-        ("x", "x > 6e4f ? INFINITY : x", {"x": ALL}, "f16", "f16", {}, (172, 172)),
-        ("x", "x > 3e4f ? INFINITY : x", {"x": ALL}, "f16", "f16", {}, (math.inf,) * 2),
-        ("x", "isinf(x) ? 1 : x", {"x": ALL}, "f16", "f16", {}, (math.inf,) * 2),
-        ("x", "if (x == x) out[i] = x;", {"x": ALL}, "f16", "f16", {}, (math.inf,) * 2),
-        ("x", "out[i] = T(x); if (!(fabsf(x) <= 464)) out[i].__x = 127;", {"x": ALL}, "f16", "f8e4m3", {}, (0.5, 0.5)),
-        ("x * 3", "fabsf(x) < 0x1p-14f ? 0 : x * 3", {"x": ALL}, "f16", "f32", {}, (1e6, 1e8)),
-        ("x * 3", "fabsf(x) < 0x1p-14f ? 0 : x * 3", {"x": ALL}, "f16", "f32", {"flush_subnormals": True}, (0, 0)),
-        ("x / 8", "fabsf(x) < 0x1p-11f ? 0 : x / 8", {"x": ALL}, "f16", "f16", {"flush_subnormals": True}, (0.5, 0.5)),
+        ("exp(x)", "expf(x)", EVERY, "f16", "f16", {}, (0.4, 0.51)),
+        ("exp(x)", "expf(x)", EVERY, "bf16", "f32", {}, (0.5, 2)),
+        ("x", "x > 6e4f ? INFINITY : x", EVERY, "f16", "f16", {}, (172, 172)),
+        ("x", "x > 3e4f ? INFINITY : x", EVERY, "f16", "f16", {}, (math.inf,) * 2),
+        ("x", "isinf(x) ? 1 : x", EVERY, "f16", "f16", {}, (math.inf,) * 2),
+        ("x", "if (x == x) out[i] = x;", EVERY, "f16", "f16", {}, (math.inf,) * 2),
+        ("x", TO_E4M3, EVERY, "f16", "f8e4m3", {}, (0.5, 0.5)),
+        ("x * 3", TINY_IN, EVERY, "f16", "f32", {}, (1e6, 1e8)),
+        ("x * 3", TINY_IN, EVERY, "f16", "f32", FLUSH, (0, 0)),
+        ("x / 8", "fabsf(x) < 0x1p-11f ? 0 : x / 8", EVERY, "f16", "f16", FLUSH, (0.5, 0.5)),
         ("a / b", "a / b", {"a": ALL, "b": ALL}, "f8e5m2", "bf16", {}, (0.3, 0.5)),
-        ("a + b", "a + b", {"a": [[-3, -2], [1, 1.1]], "b": [0.3, 0.4]}, "f16", "f16", {}, (0.5, 0.5)),
-        ("x + 1", "x + 1", {"x": ALL}, "f16", "f16", {"inplace": {"out": "x"}}, (0.5, 0.5)),
+        ("a + b", "a + b", {"a": NARROW, "b": [0.3, 0.4]}, "f16", "f16", {}, (0.5, 0.5)),
+        ("x + 1", "x + 1", EVERY, "f16", "f16", {"inplace": {"out": "x"}}, (0.5, 0.5)),
         ("x", "out[i] += x;", {"x": NARROW}, "f32", "f32", {"zeroed": ["out"]}, (0, 0)),
-        ("x", "out[i] = spare[i] += x;", {"x": NARROW}, "f32", "f32", {"scratch": {"spare": {"shape": ["n"], "dtype": "f32"}}, "zeroed": ["spare"]}, (0, 0)),
+        ("x", "out[i] = spare[i] += x;", {"x": NARROW}, "f32", "f32", SPARE, (0, 0)),
     ],
-)  # fmt: skip
+)
 def test_the_judges_agree_on_each_rule(tmp_path, formula, body, ranges, dtype, out, keys, ulps):
     contract = make(tmp_path, formula, body, ranges, dtype, out, **keys)
     assert ulps[0] <= assert_alike(tmp_path, contract).get("max_ulp", 0) <= ulps[1]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("metric", EVERY_METRIC)
+def test_a_metric_claimed_alone_sees_a_finite_output_beside_an_infinite_reference(tmp_path, metric):
+    contract = make(tmp_path, "x", "x == INFINITY ? 1 : x", EVERY, "f16", claims={metric: 1})
+    assert assert_alike(tmp_path, contract) == {metric: math.inf}
 
 
 @pytest.mark.gpu
@@ -251,3 +264,15 @@ def test_a_sweep_that_skips_a_block_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cuda, "_turn", lambda loops, blocks, tell: turn(loops, blocks - 1, tell))
     with pytest.raises(CheckError, match=r"values where its range has 8,388,608"):
         figures(tmp_path, make(tmp_path, "x", "x", {"x": [1, 2]}))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("out[1ull << 40] = 0", "illegal"), ("for (;;) *(volatile T*)out = 0", "time limit")],
+)
+def test_a_crash_or_a_hang_on_one_input_fails_runs(repo, fault, cause):
+    make(repo.root, "x", f"out[i] = x; if (x == 0x1.234568p-60f) {fault};", {"x": [-8, 8]})
+    record = repo.check("--timeout", "8").record("swept", "runs")
+    assert record["result"] == "fail"
+    assert re.search(rf"{cause}.*\n\(at the sweep\)", record["evidence"]["detail"])

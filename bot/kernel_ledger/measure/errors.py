@@ -21,6 +21,7 @@ _STEPS = 2**52  # from one double to the next, in a binade
 _MOST_STEPS = 2**46  # Whatever is further off than this is always judged.
 _MARGIN = 1 - 2**-40  # for the rounding of a bar
 _CACHE_LINE = 64
+_NOWHERE = np.empty(0, np.intp)
 
 Worst = dict[str, tuple[float, int]]  # by metric, an error and its place
 
@@ -111,14 +112,17 @@ class Yardstick:
         three metrics, with no division.
         """
         room[...] = got
+        # Most of a sweep is where a function has levelled off, and the two sides are the same.
+        steps, wanted = room.view(np.int64), expected.view(np.int64)
+        if steps.item(0) == wanted.item(0) and np.array_equal(steps, wanted):
+            return _NOWHERE
         plain = got if got.dtype == np.float32 else room  # NumPy is slow on the narrower ones
         reach = max(-plain.item(plain.argmin()), plain.item(plain.argmax()))
         reach = max(reach * (1 + 2 * _MOST_STEPS / _STEPS), 2 * self.dtype.smallest_normal)
         if not math.isfinite(reach):
             return None
         bar = self._harmless_steps(worst, math.ldexp(0.5, math.frexp(reach)[1]))
-        steps = room.view(np.int64)
-        steps -= expected.view(np.int64)
+        steps -= wanted
         suspect = np.abs(steps, out=steps).view(np.uint64) > bar
         # Steps are twice as long above a power of two, so an output just past one may be further.
         if near := bar * 2**self.dtype.fraction_bits // _STEPS:
@@ -130,7 +134,7 @@ class Yardstick:
         count = np.count_nonzero(suspect)
         if 8 * count > len(got):
             return None
-        return suspect.nonzero()[0] if count else np.empty(0, np.intp)
+        return suspect.nonzero()[0] if count else _NOWHERE
 
     def _harmless_steps(self, worst: Worst, binade: float) -> int:
         """So many break no record, beside a reference that is in this binade or a lower one."""

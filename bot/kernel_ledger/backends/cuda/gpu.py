@@ -14,7 +14,7 @@ from pycuda import driver
 from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
 from kernel_ledger.backends.cuda import probes
 
-_MAX_POOLED_BYTES = 2**22
+_MAX_POOLED_BYTES = 2**24
 _ONE = (1, 1, 1)
 _HINTS = {
     "illegal memory access": "check its indices, and the sizes in `args`",

@@ -17,7 +17,7 @@ Work = Callable[[Any], None]  # queues something on a stream
 
 # Rounds in a graph. A launch from Python can take longer than its kernel, and a graph's does not.
 BATCH = 16
-_THIS_THREAD_ONLY = 1  # of CUstreamCaptureMode
+_RELAXED = 2  # of CUstreamCaptureMode. Otherwise, garbage collection could spoil a recording.
 
 
 class Loop:
@@ -57,7 +57,7 @@ class Loop:
 
     def _record(self) -> None:
         recorded = ctypes.c_void_p()
-        _call("cuStreamBeginCapture_v2", self._handle, _THIS_THREAD_ONLY)
+        _call("cuStreamBeginCapture_v2", self._handle, _RELAXED)
         try:
             self._one_by_one(BATCH)
         finally:

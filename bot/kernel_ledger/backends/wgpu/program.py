@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -16,7 +15,7 @@ from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.layout import round_up
-from kernel_ledger.backends.wgpu.queue import Buffer, Queue, launching
+from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
 from kernel_ledger.backends.wgpu.reflection import Binding
 from kernel_ledger.backends.wgpu.run import BoundStep, Run
 from kernel_ledger.backends.wgpu.shaders import Template
@@ -75,9 +74,9 @@ class Program:
     def read(self, buffers: Sequence[base.Buffer]) -> list[Bytes]:
         return self._queue.read([cast(Buffer, buffer).handle for buffer in buffers])
 
-    def viewing(self, buffers: Sequence[base.Buffer]) -> AbstractContextManager[list[Bytes]]:
-        """`read` with no copy. The arrays must not outlive the `with`, nor a read begin in it."""
-        return self._queue.viewing([cast(Buffer, buffer).handle for buffer in buffers])
+    def readback(self, buffers: Sequence[base.Buffer]) -> Readback:
+        """For a caller that reads the same buffers again and again, and needs no copy."""
+        return Readback(self._queue, [cast(Buffer, buffer).handle for buffer in buffers])
 
     def close(self) -> None:
         for shader in self._by_text.values():

@@ -17,6 +17,7 @@ from kernel_ledger.backends.wgpu.compiler import tidy
 
 _USAGE = wgpu.BufferUsage
 _TENSOR = _USAGE.STORAGE | _USAGE.UNIFORM | _USAGE.COPY_SRC | _USAGE.COPY_DST
+_STAGING = _USAGE.MAP_READ | _USAGE.COPY_DST
 _SMALLEST_STAGING = 2**20
 
 
@@ -88,20 +89,11 @@ class Queue:
                 self.gpu.queue.submit([encoder.finish()])
 
     def read(self, handles: Sequence[Any]) -> list[Bytes]:
-        with self.viewing(handles) as views:
-            return [view.copy() for view in views]
-
-    @contextmanager
-    def viewing(self, handles: Sequence[Any]) -> Iterator[list[Bytes]]:
         """One submission and one mapping, however many buffers there are."""
-        *starts, total = accumulate((handle.size for handle in handles), initial=0)
-        staging = self._staging_for(total)
-        with launching():
-            for handle, start in zip(handles, starts, strict=True):
-                self.encoder.copy_buffer_to_buffer(handle, 0, staging, start, handle.size)
-            self.submit()
-            with self._mapping(staging, total or 4) as mapped:
-                yield [mapped[i : i + h.size] for h, i in zip(handles, starts, strict=True)]
+        readback = Readback(self, handles, self._staging_for(sum(one.size for one in handles)))
+        readback.request()
+        with readback.views() as views:
+            return [view.copy() for view in views]
 
     def trim(self) -> None:
         """Finish what is queued, and give back the memory that large reads took."""
@@ -113,12 +105,11 @@ class Queue:
     def _staging_for(self, size: int) -> Any:
         if self._staging is None or self._staging.size < size:
             self._staging = None
-            usage = _USAGE.MAP_READ | _USAGE.COPY_DST
-            self._staging = self.create(max(size, _SMALLEST_STAGING), usage)
+            self._staging = self.create(max(size, _SMALLEST_STAGING), _STAGING)
         return self._staging
 
     @contextmanager
-    def _mapping(self, staging: Any, size: int) -> Iterator[Bytes]:
+    def mapping(self, staging: Any, size: int) -> Iterator[Bytes]:
         """wgpu's own `map_sync` hands the wait to a second thread, which slows small launches."""
         raw = staging._internal
         libf.wgpuBufferMapAsync(raw, lib.WGPUMapMode_Read, 0, size, self._mapped[0])
@@ -131,6 +122,31 @@ class Queue:
             yield np.frombuffer(ffi.buffer(address, size), np.uint8)
         finally:
             libf.wgpuBufferUnmap(raw)
+
+
+class Readback:
+    """A way back to the host for some buffers. With two, one can fill while the other is read."""
+
+    def __init__(self, queue: Queue, handles: Sequence[Any], staging: Any = None) -> None:
+        self._queue = queue
+        *starts, self._size = accumulate((handle.size for handle in handles), initial=0)
+        self._places = list(zip(handles, starts, strict=True))
+        self._staging = queue.create(self._size, _STAGING) if staging is None else staging
+
+    def request(self) -> None:
+        """Start to copy what the buffers hold after all that is queued."""
+        with launching():
+            for handle, start in self._places:
+                self._queue.encoder.copy_buffer_to_buffer(
+                    handle, 0, self._staging, start, handle.size
+                )
+        self._queue.submit()
+
+    @contextmanager
+    def views(self) -> Iterator[list[Bytes]]:
+        """Wait for the device. The arrays are its memory, so they must not outlive the `with`."""
+        with launching(), self._queue.mapping(self._staging, self._size or 4) as mapped:
+            yield [mapped[start : start + handle.size] for handle, start in self._places]
 
 
 @contextmanager

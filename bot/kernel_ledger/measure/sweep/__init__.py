@@ -39,7 +39,7 @@ class Sweep:
         self.space = Space.of({name: one.range for name, one in accuracy.maker.sources.items()})
         self.due = self._is_possible() and (exhaustive or self._is_cheap())
         self._gpu = None
-        if self.due and cuda.can_judge(self.contract) and self.space.total > _FEW_POINTS:
+        if self.due and cuda.can_judge(self.kernel) and self.space.total > _FEW_POINTS:
             self._gpu = cuda.GpuSweep(
                 accuracy.oracle.root, self.kernel, self.space, cases.stated[0]
             )

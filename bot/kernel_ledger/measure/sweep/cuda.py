@@ -14,8 +14,7 @@ import numpy as np
 
 from kernel_ledger.backends.base import Buffer, Bytes, KernelError, Tensor
 from kernel_ledger.contracts.claims import METRICS
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar, TensorName
-from kernel_ledger.contracts.model import Contract
+from kernel_ledger.contracts.dispatch import Argument, Code, Dispatch, Scalar, TensorName
 from kernel_ledger.core.dtypes import DTYPES, F64
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.measure.case import Case
@@ -32,9 +31,9 @@ if TYPE_CHECKING:
 CODE = Code("cuda", ("judge.cu",), flags=("-fmad=false", "-std=c++17"))
 FOLDER = Path(__file__).parent
 
-BLOCK = 2**21  # Every lane's tensors together stay in an H100's L2 cache.
-LANES = 2  # While one starts or drains, another keeps the GPU busy.
-_EACH_THREAD = 32  # elements
+BLOCK = 2**20  # Every lane's tensors together stay in an H100's L2 cache.
+LANES = 3  # While one starts or drains, the others keep the GPU busy.
+_EACH_THREAD = 16  # elements
 _ROUNDS = 16  # queued on one lane before the next gets its turn
 _ROUNDS_BETWEEN_REPORTS = 1024
 
@@ -42,10 +41,15 @@ _NOMINEE = np.dtype([("figure", "f8"), ("place", "u4"), ("got", "u4")])
 _SHEET = np.dtype([("judged", "u8"), ("block", "u8"), ("worst", _NOMINEE, len(METRICS))])
 
 
-def can_judge(contract: Contract) -> bool:
+def can_judge(kernel: Kernel) -> bool:
     """With 64-bit dtypes, the last place of the GPU's doubles would decide."""
-    narrow = all(dtype.bits <= 32 for dtype in contract.dtypes.values())
-    return contract.code.backend == "cuda" and contract.op.reference is None and narrow
+    contract = kernel.contract
+    return (
+        contract.code.backend == "cuda"
+        and contract.op.reference is None
+        and all(dtype.bits <= 32 for dtype in contract.dtypes.values())
+        and bool(kernel.context.device.compiler)  # A cubin runs without one.
+    )
 
 
 class GpuSweep:
@@ -107,34 +111,36 @@ class GpuSweep:
         """Prepare a lane's first block, and give the loop that takes it through the rest."""
         from kernel_ledger.backends.cuda.streams import Loop
 
-        contract, case = self.contract, stage.case
         buffers = {name: cast("GpuBuffer", one.buffer) for name, one in stage.tensors.items()}
         for buffer in buffers.values():
             buffer.fill(FILL.band)
-        blocks = self.space.blocks(case.work)
-        step = _scattering_step(blocks)
-        params = [float(case.values[name]) for name in cuda_source.param_names(contract)] or [0.0]
-        counts = case.work, blocks, lane * step % blocks, lanes * step % blocks
-        arguments = (
-            *map(TensorName, (*self.space.axes, "out")),
-            *(Scalar(value, F64) for value in params),
-            *(Scalar(count, DTYPES["u32"]) for count in counts),
-        )
         # No name of a contract's has a space in it.
         own = {"the sheets": sheets, "the bars": bars}
         tensors = stage.tensors | {name: Tensor(one, 0, F64, ()) for name, one in own.items()}
-        args = arguments, *map(TensorName, own)
-        grid, block = (_grid(case), 1, 1), (cuda_source.THREADS, 1, 1)
+        args = self._arguments(stage.case, lane, lanes), *map(TensorName, own)
+        grid, block = (_grid(stage.case), 1, 1), (cuda_source.THREADS, 1, 1)
         begin, advance = (
             self.judge.bind([Dispatch(entry, args, grid, block, defines=self.defines)], tensors)
             for entry in ("begin", "advance")
         )
         begin()
         resets = [
-            partial(buffers[name].queue_fill, ZERO if name in contract.zeroed else FILL.poison)
-            for name in contract.scratch
+            partial(buffers[name].queue_fill, ZERO if name in self.contract.zeroed else FILL.poison)
+            for name in self.contract.scratch
         ]
         return Loop(self.context.gpu, [*resets, cast("CudaRun", stage.run).queue, advance.queue])
+
+    def _arguments(self, case: Case, lane: int, lanes: int) -> Argument:
+        """judge.cu's `Arguments`. C has no empty array, so there is always a parameter."""
+        blocks = self.space.blocks(case.work)
+        step = _scattering_step(blocks)
+        params = [case.params[name] for name in cuda_source.param_names(self.contract)] or [0]
+        counts = case.work, blocks, lane * step % blocks, lanes * step % blocks
+        return (
+            *map(TensorName, (*self.space.axes, "out")),
+            *(Scalar(float(value), F64) for value in params),
+            *(Scalar(count, DTYPES["u32"]) for count in counts),
+        )
 
     def _findings(self, data: Bytes) -> Findings:
         sheets, dtype, worst = data.view(_SHEET), self.contract.dtypes["out"], {}

@@ -17,7 +17,8 @@ from kernel_ledger.core.expressions import Expression
 from kernel_ledger.measure.sweep.space import FILL, Axis, Space
 from kernel_ledger.ops import formulas
 
-THREADS = 256
+THREADS = 128
+_RESIDENT = 6  # blocks on a multiprocessor, which caps the registers
 
 # Every other primitive has its own name in C, or in judge.cu.
 _SPELLINGS = {
@@ -46,6 +47,7 @@ def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
     claimed = {claim.name for claim in contract.numeric}
     return {
         "THREADS": THREADS,
+        "RESIDENT": _RESIDENT,
         "TOTAL": f"{space.total}ull",
         "INPUTS": ", ".join(map(_input, space.axes.values())),
         "INPUT_COUNT": len(space.axes),

@@ -12,12 +12,12 @@ from kernel_ledger.measure.sweep.panel import Panel
 from kernel_ledger.measure.sweep.space import FILL, Findings, Launches, Report, Space
 
 _POINTS_FOR_A_PROCESS = 2**24  # It would judge about so many in the time that it takes to start.
-_MOST_PROCESSES = 16  # One process can't copy outputs out fast enough for more.
+_MOST_PROCESSES = 16  # The bus could not keep more busy.
 
 
 def block_length(contract: Contract) -> int:
     """Long, for few transfers; but a contract's own Python has temporaries of this length."""
-    return 2**22 if wgpu.can_fill(contract) and not contract.op.reference else 2**19
+    return 2**23 if wgpu.can_fill(contract) and not contract.op.reference else 2**19
 
 
 def run(kernel: Kernel, judge: Judge, cores: int, report: Report) -> Findings:

@@ -182,8 +182,23 @@ INLINE double unit(int metric, double expected) {
   return __hiloint2double(exponent - (FRACTION_BITS << 20), 0);
 }
 
+// Whether an output is plainly below every bar. Nearly all are, and this is all that they cost.
+INLINE bool harmless(double got, double expected, const double* bar) {
+  const double error = fabs(got - expected);
+  bool below = Out::is_float & (claimed(ABSOLUTE) ? error <= bar[ABSOLUTE] : error < infinity());
+  if (claimed(RELATIVE)) {
+    below &= (error <= __dmul_rd(bar[RELATIVE], fabs(expected))) |
+             (error <= __dmul_rd(bar[RELATIVE], FLOOR));
+  }
+  if (claimed(ULP)) below &= error <= __dmul_rd(bar[ULP], unit(ULP, expected));
+  return below;
+}
+
 // Of the answers with and without each subnormal input flushed, the one that `got` is closest to.
-INLINE double nearest(double got, double expected, const double* x, u32 tiny, const double* params) {
+INLINE double reference(u32 place, double got, const double* params) {
+  double x[INPUT_COUNT];
+  const u32 subnormal = Swept::values(place, x), tiny = FLUSH ? subnormal : 0;
+  double expected = formula(x, params);
 #pragma unroll 1
   for (u32 group = 1; group <= tiny; ++group) {
     if (group & ~tiny) continue;
@@ -262,7 +277,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) begin(Arguments a, Sheet* 
 
 // Judges the block that the kernel has just run on, and prepares the next in the same pass.
 // Inputs are worked out again from their places, so the kernel can't have touched them.
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 advance(Arguments a, Sheet* sheets, double* bars) {
   const u32 thread = blockIdx.x * THREADS + threadIdx.x, lane = thread % WARP;
   const u32 stride = 4 * THREADS * gridDim.x;
@@ -284,30 +299,30 @@ advance(Arguments a, Sheet* sheets, double* bars) {
     if (index < a.length) prepare(a, next, index);
 
     double error[4], expected[4];
-    bool notable = false;
+    bool calm = true, exact = true;
 #pragma unroll
     for (u32 k = 0; k < 4; ++k) {
-      double x[INPUT_COUNT];
-      const u32 tiny = Swept::values(start + index + k, x);
-      const double got = Out::value(quad.at[k]);
-      expected[k] = formula(x, a.params);
-      if (FLUSH && tiny) expected[k] = nearest(got, expected[k], x, tiny, a.params);
-      error[k] = absolute_error(got, expected[k]);
-      for (int m = 0; m < METRICS; ++m) {
-        if (claimed(m)) notable |= error[k] > __dmul_rd(bar[m], unit(m, expected[k]));
-      }
+      expected[k] = reference(start + index + k, Out::value(quad.at[k]), a.params);
+      calm &= harmless(Out::value(quad.at[k]), expected[k], bar);
     }
     judged += min(4, max(0, int(real - index)));
-    if (!__any_sync(EVERY_LANE, notable)) continue;
+    if (__all_sync(EVERY_LANE, calm)) continue;
+
+#pragma unroll
+    for (u32 k = 0; k < 4; ++k) {
+      error[k] = index + k < real ? absolute_error(Out::value(quad.at[k]), expected[k]) : 0;
+      exact &= error[k] == 0;
+    }
+    if (__all_sync(EVERY_LANE, exact)) continue;
 
 #pragma unroll
     for (int m = 0; m < METRICS; ++m) {
       if (!claimed(m)) continue;
 #pragma unroll
       for (u32 k = 0; k < 4; ++k) {
-        const double counted = index + k < real ? error[k] : 0, divisor = unit(m, expected[k]);
-        if (__any_sync(EVERY_LANE, counted > __dmul_rd(bar[m], divisor))) {
-          nominate(counted, divisor, start + index + k, quad.at[k], &sheet.worst[m], &bars[m]);
+        const double divisor = unit(m, expected[k]);
+        if (__any_sync(EVERY_LANE, error[k] > __dmul_rd(bar[m], divisor))) {
+          nominate(error[k], divisor, start + index + k, quad.at[k], &sheet.worst[m], &bars[m]);
         }
       }
       bar[m] = __ldcg(&bars[m]);

@@ -35,7 +35,9 @@ class Judge:
         oracle, contract, length = self.oracle, self.oracle.contract, length_of(outputs)
         values, real = {**self.block.values, "n": length}, min(length, self.space.total - start)
         _, seen = oracle.encode(self.space.inputs(start, length), values)
-        expected, flushed = oracle.expected(seen, values), oracle.flushed(seen, values)
+        expected = oracle.expected(seen, values)
+        tiny = any(axis.nears_zero(start, start + real) for axis in self.space.axes.values())
+        flushed = oracle.flushed(seen, values) if tiny else []
         for name, got in outputs.items():
             yardstick = Yardstick.of(contract, name)
             nearest = yardstick.nearest(got, expected[name], [one[name] for one in flushed])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -15,6 +16,10 @@ from kernel_ledger.measure.sweep.panel import Briefing
 
 def serve(panel: Connection) -> None:
     """Hand each slot back once it is judged, and the findings when there are no more."""
+    # The worker feeds every judge, so it must never wait for a core that one of them holds.
+    os.nice(10)
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     briefing: Briefing = panel.recv()
     oracle = Oracle(briefing.root, briefing.contract, Clock())
     judge, slots = Judge(oracle, briefing.space, briefing.block), briefing.slots()

@@ -5,12 +5,14 @@ Outputs reach them through slots of anonymous shared memory, which /dev/shm's si
 
 from __future__ import annotations
 
+import math
 import mmap
 import os
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
@@ -20,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core import floats
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.inputs import Tensors
@@ -28,6 +31,7 @@ from kernel_ledger.measure.sweep.space import Findings, Space
 
 _SLOT = 2**20  # elements
 _SLOTS_EACH = 2  # One is filled while the other is judged.
+_JUDGES_FOR_A_COPIER = 4  # Copying, unlike judging, does scale in threads.
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # Or glibc would give each temporary's pages back to the system, and fault them in again.
@@ -104,9 +108,8 @@ class Panel:
 
     def __init__(self, judge: Judge, size: int) -> None:
         self._clock, self._total = judge.oracle.clock, judge.space.total
-        self._slot_length = max(
-            judge.piece, min(judge.block.work, _SLOT) // judge.piece * judge.piece
-        )
+        self._slot_length = judge.piece * max(1, min(judge.block.work, _SLOT) // judge.piece)
+        self._copiers = ThreadPoolExecutor(math.ceil(size / _JUDGES_FOR_A_COPIER))
         self._members: dict[Connection, _Member] = {}
         try:
             for member in (_Member(judge, self._slot_length) for _ in range(size)):
@@ -114,19 +117,21 @@ class Panel:
                 member.send(member.briefing)
         except OSError as error:
             self.close()
-            raise CheckError(
-                f"can't start a process to judge the sweep: {error}", fault="runner"
-            ) from None
+            message = f"can't start a process to judge the sweep: {error}"
+            raise CheckError(message, fault="runner") from None
         self._free = deque((m, i) for i in range(_SLOTS_EACH) for m in self._members.values())
 
     def take(self, start: int, outputs: Tensors) -> None:
-        for at in range(0, min(length_of(outputs), self._total - start), self._slot_length):
-            part = part_of(outputs, at, self._slot_length)
+        places = range(0, min(length_of(outputs), self._total - start), self._slot_length)
+        while places:
             self._wait_for(1)
-            member, index = self._free.popleft()
-            for name, array in part.items():
-                member.slots[index][name][: len(array)] = array
-            member.send((index, start + at, length_of(part)))
+            now, places = places[: len(self._free)], places[len(self._free) :]
+            parts = [part_of(outputs, at, self._slot_length) for at in now]
+            slots = [self._free.popleft() for _ in now]
+            copies = self._copiers.map(_copy, parts, [one.slots[index] for one, index in slots])
+            # All end before anything can raise, since `outputs` may be a device's mapped memory.
+            for at, (member, index), length in zip(now, slots, list(copies), strict=True):
+                member.send((index, start + at, length))
 
     def findings(self) -> Findings:
         self._wait_for(_SLOTS_EACH * len(self._members))
@@ -136,15 +141,25 @@ class Panel:
             return Findings.of([member.receive() for member in self._members.values()])
 
     def close(self) -> None:
+        self._copiers.shutdown()
         for member in self._members.values():
             member.dismiss()
         for member in self._members.values():
             member.process.wait()
 
     def _wait_for(self, free: int) -> None:
-        while len(self._free) < free:
+        """Collect every slot that has come back, and go on until so many are free."""
+        while True:
             # If a judge hangs, it is in the reference, and the time limit on that stops it.
             with self._clock.reference():
-                ready = wait(self._members)
+                ready = wait(self._members, timeout=0 if len(self._free) >= free else None)
             for member in (one for one in self._members.values() if one.connection in ready):
                 self._free.append((member, member.receive()))
+            if len(self._free) >= free:
+                return
+
+
+def _copy(outputs: Tensors, slot: Tensors) -> int:
+    for name, array in outputs.items():
+        floats.bits(slot[name])[: len(array)] = floats.bits(array)
+    return length_of(outputs)

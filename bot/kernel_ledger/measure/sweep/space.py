@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -35,28 +36,46 @@ class Axis:
 
     def values(self, start: int, stop: int) -> Array:
         """At these places. Whole runs are made at once, since an index for each would be slow."""
-        first, last = start // self.stride, (stop - 1) // self.stride
-        values = self._cycle(first % self.count, last - first + 1)
+        turns = self._turns(start, stop)
+        runs = [self._run(ordinals) for ordinals in self._ordinals(turns)]
+        values = runs[0] if len(runs) == 1 else np.concatenate(runs)
+        if len(turns) > self.count:
+            values = np.tile(values, math.ceil(len(turns) / self.count))[: len(turns)]
         if self.stride == 1:
             return values
-        edges = np.clip(np.arange(first, last + 2) * self.stride, start, stop)
+        edges = np.clip(np.arange(turns.start, turns.stop + 1) * self.stride, start, stop)
         return np.repeat(values, np.diff(edges))
 
-    def _cycle(self, offset: int, length: int) -> Array:
-        ends = [*(first for first, _ in self.spans[1:]), self.count]
-        wanted, runs = min(length, self.count), []
-        for lap in (0, self.count):
-            for (first, shift), end in zip(self.spans, ends, strict=True):
-                low, high = max(first, offset - lap), min(end, offset + wanted - lap)
-                if low < high:
-                    runs.append(self._run(low + shift, high - low))
-        once = runs[0] if len(runs) == 1 else np.concatenate(runs)
-        return once if length == wanted else np.tile(once, math.ceil(length / wanted))[:length]
+    def nears_zero(self, start: int, stop: int) -> bool:
+        """Whether these places hold a zero or a subnormal number."""
+        normal = 2**self.dtype.fraction_bits  # the ordinal of the smallest
+        runs = self._ordinals(self._turns(start, stop))
+        return any(run.start < normal and run.stop > -normal for run in runs)
 
-    def _run(self, ordinal: int, length: int) -> Array:
-        places = np.arange(length, dtype=f"u{max(self.dtype.size, 4)}")
-        places += ordinal % 2 ** (8 * places.itemsize)
-        return floats.from_ordinals(places, self.dtype)
+    def _turns(self, start: int, stop: int) -> range:
+        return range(start // self.stride, (stop - 1) // self.stride + 1)
+
+    def _ordinals(self, turns: range) -> Iterator[range]:
+        """In runs of one sign, for one lap at most."""
+        offset, length = turns.start % self.count, min(len(turns), self.count)
+        ends = [*(first for first, _ in self.spans[1:]), self.count]
+        for lap in (offset, offset - self.count):
+            for (first, shift), end in zip(self.spans, ends, strict=True):
+                low, high = max(first, lap) + shift, min(end, lap + length) + shift
+                yield from filter(None, [range(low, min(high, 0)), range(max(low, 0), high)])
+
+    def _run(self, ordinals: range) -> Array:
+        start = np.array([ordinals.start % 2**64], np.uint64)
+        first = floats.bits(floats.from_ordinals(start, self.dtype))
+        ramp = _ramp(len(ordinals), first.dtype)
+        falling = self.dtype.is_float and ordinals.start < 0
+        bits: Array = first - ramp if falling else first + ramp
+        return bits.view(self.dtype.numpy)
+
+
+@lru_cache(4)
+def _ramp(length: int, dtype: np.dtype[Any]) -> Array:
+    return np.arange(length, dtype=dtype)
 
 
 @dataclass(frozen=True)

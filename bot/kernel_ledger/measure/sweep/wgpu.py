@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from kernel_ledger.backends.base import Program, Run, Tensor
+from kernel_ledger.backends.base import Bytes, Program, Run, Tensor
 from kernel_ledger.contracts.dispatch import Code, Dispatch, TensorName
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.dtypes import DTYPES, Number
+from kernel_ledger.core.floats import Array
 from kernel_ledger.measure.stage import ZERO, Stage
 from kernel_ledger.measure.sweep.space import FILL, Axis, Launches, Space
 
@@ -33,37 +34,37 @@ def can_fill(contract: Contract) -> bool:
 
 
 def launches(stage: Stage, space: Space) -> Launches:
-    kernel, length = stage.kernel, stage.case.work
-    program = cast("WgpuProgram", kernel.program)
+    kernel, starts = stage.kernel, range(0, space.total, stage.case.work)
     outputs = {name: stage.tensors[name] for name in kernel.contract.op.outputs}
     buffers = [tensor.buffer for tensor in outputs.values()]
+    readbacks = [cast("WgpuProgram", kernel.program).readback(buffers) for _ in range(2)]
     with closing(kernel.context.load(Path(__file__).parent, _CODE)) as filler:
         cursor = _words(filler, [0])
         fill = _bind(filler, stage, space, cursor)
 
-        def queue(start: int) -> None:
-            cursor.buffer.write(np.array([start], np.uint32).view(np.uint8))
+        def queue(index: int) -> None:
+            cursor.buffer.write(np.array([starts[index]], np.uint32).view(np.uint8))
             fill()
             stage.run()
+            readbacks[index % 2].request()
 
         with kernel.clock.kernel():
             queue(0)
-        for start in range(0, space.total, length):
+        for index, start in enumerate(starts):
             with ExitStack() as mapping:
                 with kernel.clock.kernel():
-                    images = mapping.enter_context(program.viewing(buffers))
-                    # The device works on the next block while the host takes this one.
-                    if start + length < space.total:
-                        queue(start + length)
+                    images = mapping.enter_context(readbacks[index % 2].views())
+                    # The next block runs and crosses the bus while the host takes this one.
+                    if index + 1 < len(starts):
+                        queue(index + 1)
                 yield (
                     start,
-                    {
-                        name: image[tensor.offset :][: length * tensor.dtype.size].view(
-                            tensor.dtype.numpy
-                        )
-                        for (name, tensor), image in zip(outputs.items(), images, strict=True)
-                    },
+                    dict(zip(outputs, map(_elements, outputs.values(), images), strict=True)),
                 )
+
+
+def _elements(tensor: Tensor, image: Bytes) -> Array:
+    return np.frombuffer(image, tensor.dtype.numpy, math.prod(tensor.shape), tensor.offset)
 
 
 def _bind(filler: Program, stage: Stage, space: Space, cursor: Tensor) -> Run:
