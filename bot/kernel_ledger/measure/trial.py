@@ -26,7 +26,7 @@ from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.cases import Cases
 from kernel_ledger.measure.clock import Clock
 from kernel_ledger.measure.comparison import Pair
-from kernel_ledger.measure.findings import Findings
+from kernel_ledger.measure.write_up import WriteUp
 from kernel_ledger.measure.guard import check_guard
 from kernel_ledger.measure.job import Job
 from kernel_ledger.measure.oracle import Oracle
@@ -71,7 +71,7 @@ class Trial:
             with self.clock.kernel():
                 tallies[guard] = check_guard(self.job.root, self.contract, guard)
 
-        found = Findings(self.job, self.accuracy, tallies, self.swept).measurement()
+        found = WriteUp(self.job, self.accuracy, tallies, self.swept).measurement()
         if self.accuracy.empty and not only and all(r.result != "fail" for r in found.records):
             names = ", ".join(sorted(self.accuracy.empty))
             message = f"these claims are empty: an all-zero {names} would meet them; tighten them"

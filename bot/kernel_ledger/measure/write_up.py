@@ -24,7 +24,7 @@ _OPEN_ENDED_LOOP = re.compile(r"\b(?:while\s*\(|loop\s*\{)|[<=] *[0-9]{5,}[ui]?;
 
 
 @dataclass(frozen=True)
-class Findings:
+class WriteUp:
     job: Job
     accuracy: Accuracy
     tallies: Mapping[Claim, Tally]
