@@ -90,3 +90,14 @@ def test_a_wrong_kernel_still_gets_the_launch_that_covers_its_output(search):
     body = "if (id.y == 0 && id.x < p.n) { baz[id.x] = foo[id.x] * bar[id.x]; }"
     found = search("add", body, block="16, 4")
     assert (found.works, found.keys["grid"].text) == (False, "[ceil(n / 16)]")
+
+
+def test_a_dropped_tail_is_not_excused_and_gets_the_kernels_own_grid(search):
+    body = """
+        for (var i = 4 * id.x; i < 4 * id.x + 4 && 4 * id.x + 4 <= p.n; i++) {
+          baz[i] = foo[i] + bar[i];
+        }"""
+    found = search("add", body)
+
+    assert (found.works, found.keys["grid"].text) == (False, "[ceil(n / 256)]")
+    assert "requires" not in found.keys

@@ -113,11 +113,20 @@ class _Trial:
 
     def closest(self) -> Grid:
         best = self.reading.likeliest
-        least = sum(miss.loss for miss in self._misses(best, math.inf))
+        misses = self._misses(best, math.inf)
+        least = sum(miss.loss for miss in misses)
+        covers = not self._blind and misses[0].unwritten < 0.5
         for grid in self.grids:
-            if (loss := sum(miss.loss for miss in self._misses(grid, least))) < least - 0.01:
+            loss = sum(miss.loss for miss in self._misses(grid, least))
+            smaller = covers and grid.spans == best.spans and self._size(grid) < self._size(best)
+            if loss < least - 0.01 or (smaller and loss <= least):
                 best, least = grid, loss
         return best
+
+    @property
+    def _blind(self) -> bool:
+        """Whether the output starts with no poison to show what is unwritten."""
+        return bool(self.contract.inplace or self.contract.zeroed)
 
     def _works(self, grid: Grid) -> bool:
         if self.hopeless:
@@ -129,8 +138,7 @@ class _Trial:
 
     def _rules_out_every_grid(self, miss: Miss) -> bool:
         """More workgroups won't mend what these write, unless they know of each other."""
-        blind = self.contract.inplace or self.contract.zeroed  # no poison shows what is unwritten
-        if blind or miss.stray or self.reading.source.mentions("gridDim|num_workgroups"):
+        if self._blind or miss.stray or self.reading.source.mentions("gridDim|num_workgroups"):
             return False
         return miss.unwritten < 1 and 1 - miss.wrong < (1 - miss.unwritten) / 4
 
