@@ -113,7 +113,8 @@ def candidates(head, patterns, chance):
                 users.setdefault(file, []).append(contract)
     found = [m for file in sorted(users) for m in mutants_of(file, head.tree.text(file))]
     chance.shuffle(found)
-    return [(mutant, chance.choice(users[mutant.file])) for mutant in found]
+    paired = [(mutant, chance.choice(users[mutant.file])) for mutant in found]
+    return sorted(paired, key=lambda pair: pair[0].kind != "barrier")  # too few to leave to chance
 
 
 def write(root, head, contract, mutant):
