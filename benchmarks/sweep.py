@@ -12,6 +12,7 @@ import argparse
 import multiprocessing
 import os
 import resource
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -77,7 +78,10 @@ def seconds(call, *args):
 
 def race(name, rounds, peer_name, peer, scale=1):
     sweep = open_sweep(name)
-    times = [(seconds(peer) * scale, seconds(run, sweep)) for _ in range(rounds)]
+    times = []
+    for _ in range(rounds):
+        times.append((seconds(peer) * scale, seconds(run, sweep)))
+        print("a round took {:.4g} s and {:.4g} s".format(*times[-1]), file=sys.stderr)
     theirs, ours = np.min(times, axis=0)
     print(f"{sweep.kernel.context.device.name}, {CORES} host cores\n")
     rows = [(peer_name, theirs, 1), ("kernel-ledger", ours, theirs / ours)]

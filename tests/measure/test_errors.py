@@ -148,6 +148,14 @@ def test_the_first_of_equal_errors_is_named_however_long_the_array():
     }
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_odd_element_among_equal_ones_is_found_on_either_side(side):
+    arrays = np.full(2**16, 1.25, np.float32), np.ones(2**16)
+    arrays[side][40_000] = 2
+    wanted = {"max_absolute": ([1, 0.75][side], 40_000)}
+    assert Yardstick(F32).worst(wanted, *arrays) == wanted
+
+
 def test_an_output_just_past_a_power_of_two_is_not_screened_out():
     expected = np.full(2**16, 1.5)
     expected[[0, -1]] = 1.5 + 1.75 * 2**-23, 2 - 2**-25

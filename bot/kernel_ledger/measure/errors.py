@@ -21,7 +21,6 @@ _STEPS = 2**52  # from one double to the next, in a binade
 _MOST_STEPS = 2**46  # Whatever is further off than this is always judged.
 _MARGIN = 1 - 2**-40  # for the rounding of a bar
 _CACHE_LINE = 64
-_NOWHERE = np.empty(0, np.intp)
 
 Worst = dict[str, tuple[float, int]]  # by metric, an error and its place
 
@@ -111,18 +110,18 @@ class Yardstick:
         Subtracting two doubles' bits counts the *steps* between them. One pass of that bounds all
         three metrics, with no division.
         """
+        # Most of a sweep is where a function has levelled off, and one element speaks for all.
+        if _is_constant(floats.bits(expected)) and _is_constant(floats.bits(got)):
+            return np.zeros(1, np.intp)
         room[...] = got
-        # Most of a sweep is where a function has levelled off, and the two sides are the same.
-        steps, wanted = room.view(np.int64), expected.view(np.int64)
-        if steps.item(0) == wanted.item(0) and np.array_equal(steps, wanted):
-            return _NOWHERE
         plain = got if got.dtype == np.float32 else room  # NumPy is slow on the narrower ones
         reach = max(-plain.item(plain.argmin()), plain.item(plain.argmax()))
         reach = max(reach * (1 + 2 * _MOST_STEPS / _STEPS), 2 * self.dtype.smallest_normal)
         if not math.isfinite(reach):
             return None
         bar = self._harmless_steps(worst, math.ldexp(0.5, math.frexp(reach)[1]))
-        steps -= wanted
+        steps = room.view(np.int64)
+        steps -= expected.view(np.int64)
         suspect = np.abs(steps, out=steps).view(np.uint64) > bar
         # Steps are twice as long above a power of two, so an output just past one may be further.
         if near := bar * 2**self.dtype.fraction_bits // _STEPS:
@@ -134,7 +133,7 @@ class Yardstick:
         count = np.count_nonzero(suspect)
         if 8 * count > len(got):
             return None
-        return suspect.nonzero()[0] if count else _NOWHERE
+        return suspect.nonzero()[0] if count else np.empty(0, np.intp)
 
     def _harmless_steps(self, worst: Worst, binade: float) -> int:
         """So many break no record, beside a reference that is in this binade or a lower one."""
@@ -204,6 +203,10 @@ class Yardstick:
         return (
             scaled if scaled.max(initial=0) >= 0 else np.where(np.isnan(scaled), absolute, scaled)
         )
+
+
+def _is_constant(bits: Array) -> bool:
+    return bool(bits[0] == bits[-1] and (bits == bits[0]).all())
 
 
 def _aligned(length: int) -> Array:
