@@ -92,7 +92,7 @@ def race(name, rounds, peer_name, peer, scale=1):
 
 
 def peak_memory(binades):
-    """In a fresh process. Each judging process is counted at the size of the largest."""
+    """In a fresh process. Linux starts a child's peak at its parent's size, so that is a bound."""
     sweep = open_sweep("exp_f32", between(2.0**-binades, 1))
     elapsed = seconds(run, sweep)
     own, largest = (
@@ -106,7 +106,7 @@ def memory():
     fresh = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as processes:
         rows = list(processes.map(peak_memory, (4, 16, 64)))
-    print(tabulate(rows, ("inputs", "seconds", "worker, MB", "each judge, MB"), "github"))
+    print(tabulate(rows, ("inputs", "seconds", "worker, MB", "each judge at most, MB"), "github"))
 
 
 def main():
