@@ -52,7 +52,7 @@ def test_the_broken_kernel_is_refused_and_its_twin_passes(checked, name, claim):
         ("mul_tail", "only where n % 4 != 0", "n=1"),
         ("matmul_tile_tail", "only where k % 16 != 0", "m=1 n=1 k=1"),
         ("variance_padding", "only where cols % 64 != 0", "rows=3 cols=2"),
-        ("rope_pairing", "only where interleaved", "outer=3 seq=5 dim=4"),
+        ("rope_pairing", "only where interleaved", "outer=3 seq=1 dim=14"),
         ("gelu_overflow", None, "n=1"),
     ],
 )
