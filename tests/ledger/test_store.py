@@ -13,7 +13,7 @@ from kernel_ledger.core.devices import Device
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.ledger import store
 from kernel_ledger.ledger.plan import plan
-from kernel_ledger.ledger.records import Evidence
+from kernel_ledger.ledger.records import Evidence, read_results
 from kernel_ledger.ledger.standing import standings, uncontracted
 from kernel_ledger.ledger.verdict import judge
 from tests.ledger.figures import GPU, OTHER_GPU, changed, measured, seeded
@@ -182,7 +182,9 @@ def test_a_source_that_no_contract_reaches_is_listed():
 
 def test_a_repository_stored_by_format_1_opens_whole():
     """These files must never be edited: every later release has to read them."""
-    head = plan(DiskTree(Path(__file__).parent / "format_1")).head
+    folder = Path(__file__).parent / "format_1"
+    head = plan(DiskTree(folder)).head
+    assert read_results(folder / "results.json").verdict == "refused"
     assert head.problems == ()
     assert [entry.kernel for entry in head.ledger.entries.values()] == list(head.contracts) != []
     for entry in head.ledger.entries.values():

@@ -202,3 +202,10 @@ def test_a_reference_over_rows_is_right_on_ordinary_and_hard_inputs(op):
         assert got.shape == op.shape("out", values)
         errors = [ulps(a, mp.mpf(b)) for a, b in zip(got.ravel(), true, strict=True)]
         assert np.max(errors) <= 4, family and family.name
+
+
+@pytest.mark.parametrize("x", [[800, -800, np.inf], [800, np.nan], [-800, -745], [800, 709]])
+def test_the_short_cut_where_exp_saturates_changes_no_value(x):
+    with np.errstate(all="ignore"):
+        got = references.formula(parse("exp(x)"), {"x": np.array(x, np.float64)})
+        np.testing.assert_array_equal(got, np.exp(x))

@@ -12,6 +12,8 @@ from kernel_ledger.core.expressions import Expression
 from kernel_ledger.core.floats import Array
 from kernel_ledger.ops import formulas
 
+_EXP_SATURATES = 746  # in float64
+
 
 def _special(name: str) -> Callable[[Array], Any]:
     def function(x: Array) -> Any:
@@ -20,6 +22,13 @@ def _special(name: str) -> Callable[[Array], Any]:
         return getattr(scipy.special, name)(np.asarray(x, np.float64))
 
     return function
+
+
+def _exp(x: Array) -> Any:
+    """NumPy is slow where exp overflows or vanishes, which is half of a sweep over every float."""
+    if x.ndim and abs(x.flat[0]) > _EXP_SATURATES and np.abs(x).min() > _EXP_SATURATES:
+        return np.where(x > 0, np.inf, 0.0)
+    return np.exp(x)
 
 
 def _as_number(test: Callable[..., Any]) -> Callable[..., Any]:
@@ -35,6 +44,7 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in formulas.PRIMITIVES if hasattr(np, name)},
     **{name: _as_number(test) for name, test in _TESTS.items()},
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "%": np.mod, "**": np.power,
+    "exp": _exp,
     "neg": np.negative, "round": np.rint, "erf": _special("erf"), "erfc": _special("erfc"),
 }  # fmt: skip
 
