@@ -26,13 +26,13 @@ from kernel_ledger.measure.case import Case
 from kernel_ledger.measure.cases import Cases
 from kernel_ledger.measure.clock import Clock
 from kernel_ledger.measure.comparison import Pair
-from kernel_ledger.measure.write_up import WriteUp
 from kernel_ledger.measure.guard import check_guard
 from kernel_ledger.measure.job import Job
 from kernel_ledger.measure.oracle import Oracle
 from kernel_ledger.measure.stage import Kernel
 from kernel_ledger.measure.sweep import Sweep
 from kernel_ledger.measure.tally import Tally
+from kernel_ledger.measure.write_up import WriteUp
 from kernel_ledger.ops.pools import POOLS
 
 # Cases with more work than this are launched twice, not 16 times, unless they are the smallest.
