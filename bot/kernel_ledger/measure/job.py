@@ -87,7 +87,7 @@ class Job:
     ) -> Measurement:
         """The kernel fails `runs`, so nothing else about it is known."""
         label = doing if "=" in doing and " " not in doing else None
-        detail = f"{detail.rstrip()}\n(at {doing})" if doing and not line else detail
+        detail = f"{detail.rstrip()}\n(at {doing})" if doing else detail
         evidence = Evidence(detail=detail, file=file, line=line, replay=self.replay(label))
         records = [
             self.record(
