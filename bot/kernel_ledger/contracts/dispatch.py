@@ -8,6 +8,7 @@ from typing import Literal
 
 from kernel_ledger.core.devices import Platform
 from kernel_ledger.core.dtypes import DType, Number
+from kernel_ledger.core.fingerprint import EXACT, PATHS
 from kernel_ledger.core.includes import Function
 
 Backend = Literal["wgpu", "cuda", "python"]
@@ -19,11 +20,11 @@ class Code:
     """A kernel's sources, and how they are built. Paths start at the repository's root."""
 
     backend: Backend
-    sources: tuple[str, ...]
-    include: tuple[str, ...] = ()
+    sources: tuple[str, ...] = field(metadata=PATHS)
+    include: tuple[str, ...] = field(default=(), metadata=PATHS)
     flags: tuple[str, ...] = ()
     preprocess: Literal["c"] | Function | None = None
-    pythonpath: tuple[str, ...] = ()
+    pythonpath: tuple[str, ...] = field(default=(), metadata=PATHS)
     arrays: Arrays = "numpy"
     returns: tuple[str, ...] = ()  # tensors' names, or "_" for a returned value that is dropped
 
@@ -51,7 +52,7 @@ class Scalar:
 class Verbatim:
     """`{value: …}`: handed to a Python launcher as it stands."""
 
-    value: object
+    value: object = field(metadata=EXACT)
 
 
 # A tuple is a struct, vector or array by position, and a mapping is a struct by its members' names.

@@ -11,6 +11,7 @@ from kernel_ledger.contracts.launch import Scratch, Step
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.expressions import Expression
+from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.intervals import Intervals
 from kernel_ledger.core.problems import CheckError, Fault
@@ -40,7 +41,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contract:
+class Contract(Fingerprinted):
     name: str = field(compare=False)
     place: Place = field(compare=False)
     unused: tuple[str, ...] = field(default=(), compare=False)  # keys for another back end

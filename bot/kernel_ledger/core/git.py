@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import subprocess
 import weakref
@@ -14,6 +15,7 @@ from kernel_ledger.core.problems import CheckError
 class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._commits: set[str] = set()  # known to be here
 
     @classmethod
     def around(cls, folder: Path) -> Git:
@@ -43,7 +45,11 @@ class Git:
 
     def find(self, ref: str) -> str | None:
         """The commit that a name stands for, if this clone has it."""
-        return self.attempt("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        if ref in self._commits:
+            return ref
+        commit = self.attempt("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        self._commits.update(filter(None, [commit]))
+        return commit
 
     def resolve(self, ref: str) -> str:
         if commit := self.find(ref):
@@ -53,6 +59,7 @@ class Git:
 
     def merge_base(self, base: str, head: str = "HEAD") -> str:
         if commit := self.attempt("merge-base", self.resolve(base), self.resolve(head)):
+            self._commits.add(commit)
             return commit
         message = f"{base} and {head} share no history here; try `git fetch --unshallow`"
         raise CheckError(message, fault="runner")
@@ -76,3 +83,9 @@ class Git:
         )
         weakref.finalize(self, reader.communicate)
         return reader
+
+
+def is_blob(data: bytes, name: str) -> bool:
+    """Whether these are the bytes that git knows by an object name."""
+    algorithm = hashlib.sha1 if len(name) == 40 else hashlib.sha256
+    return algorithm(b"blob %d\0%b" % (len(data), data)).hexdigest() == name

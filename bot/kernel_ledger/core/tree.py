@@ -7,10 +7,11 @@ import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from kernel_ledger.core.git import Git
+from kernel_ledger.core.git import Git, is_blob
 from kernel_ledger.core.problems import CheckError
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -50,25 +51,37 @@ class Tree(ABC):
 
 
 class DiskTree(Tree):
-    """The working tree, uncommitted edits included."""
+    """The working tree, uncommitted edits included. A file stays as it was when first read."""
 
     def __init__(self, root: Path, commit: str | None = None) -> None:
         self.root = root.resolve()
         self.commit = commit
+        self._contents: dict[str, bytes | None] = {}
+        self._real_folder = cache(lambda folder: os.path.realpath(self.root / folder))
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-        try:
-            file = Path(os.path.realpath(self.root / path))
-            if not (file.is_relative_to(self.root) and file.is_file()):
-                return None
-            _check_size(path, file.stat().st_size, limit)
-            return file.read_bytes()
-        except (OSError, ValueError) as error:
-            raise CheckError(f"can't be read: {error}", file=path) from None
+        if path not in self._contents:
+            try:
+                self._contents[path] = self._load(path, limit)
+            except (OSError, ValueError) as error:
+                raise CheckError(f"can't be read: {error}", file=path) from None
+        _check_size(path, len(self._contents[path] or b""), limit)
+        return self._contents[path]
 
     def files(self, folder: str = "") -> list[str]:
-        found = (self.root / folder).rglob("*")
-        return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
+        start = len(str(self.root).rstrip("/")) + 1
+        walk = os.walk(self.root / folder)
+        return sorted(f"{parent}/{name}"[start:] for parent, _, names in walk for name in names)
+
+    def _load(self, path: str, limit: int) -> bytes | None:
+        folder, name = posixpath.split(path)
+        file = Path(self._real_folder(folder), name)
+        if file.is_symlink():
+            file = Path(os.path.realpath(file))
+        if not (file.parts[: len(self.root.parts)] == self.root.parts and file.is_file()):
+            return None
+        _check_size(path, file.stat().st_size, limit)
+        return file.read_bytes()
 
     @cached_property
     def _versioned(self) -> list[str]:
@@ -91,15 +104,20 @@ class DiskTree(Tree):
 class GitTree(Tree):
     """A commit, read from git's objects. Nothing is checked out."""
 
-    def __init__(self, git: Git, commit: str) -> None:
+    def __init__(self, git: Git, commit: str, near: Tree | None = None) -> None:
+        """`near` is a tree that holds most of the same files, and is quicker to ask than git."""
         self.git = git
         self.commit: str = git.resolve(commit)
+        self._near = near
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         blob = self._blobs.get(self._follow_links(posixpath.normpath(path)))
         if blob is None:
             return None
         _check_size(path, blob[2], limit)
+        with suppress(CheckError):
+            if self._near and (guess := self._near.read(path, blob[2])) and is_blob(guess, blob[1]):
+                return guess
         return self.git.blob(blob[1])
 
     def files(self, folder: str = "") -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from kernel_ledger.contracts.loosening import Comparison, waivers
-from kernel_ledger.contracts.revision import digest
 from kernel_ledger.core.devices import Device
+from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.ledger import settings
 from kernel_ledger.ledger.plan import Plan, Snapshot
 from kernel_ledger.ledger.records import Finding, dumps

@@ -145,7 +145,10 @@ def plan_checkout(folder: Path, base: str | None = None) -> tuple[Path, Plan]:
     if base is None and any((folder / reading.FOLDER).glob("*.y*ml")):
         git = Git(folder)
     head = DiskTree(git.root, git.find("HEAD"))
-    return head.root, plan(head, None if base is None else GitTree(git, git.merge_base(base)))
+    if base is None:
+        return head.root, plan(head)
+    fork = git.merge_base(base, head.commit or "HEAD")
+    return head.root, plan(head, GitTree(git, fork, near=head))
 
 
 def uses_the_action(tree: Tree, workflow: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from kernel_ledger.core.dtypes import DType, Number
 from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.intervals import Intervals, within
 
@@ -38,7 +39,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Op:
+class Op(Fingerprinted):
     name: str
     kind: Literal["elementwise", "rows", "axes", "attention"]
     inputs: Mapping[str, Input]
