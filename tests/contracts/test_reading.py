@@ -38,6 +38,7 @@ def read(text):
         ("max_absolute", "max_abs", 9, "unknown claim 'max_abs'; did you mean 'max_absolute'?"),
         ("grid:", "gird:", 7, "unknown key 'gird'; did you mean 'grid'?"),
         ("op: softmax", "op: softmx", 4, "unknown op 'softmx'; did you mean 'softmax'?"),
+        ("op: softmax", "op: SOFTMAX", 4, "did you mean 'softmax'?"),
         ("u32(cols)", "u32(col)", 6, "unknown name 'col'; did you mean 'cols'?"),
         ("[x, out,", "[x, ouy,", 6, "did you mean 'out'?"),
         ("[x, out,", "[x,", 6, "never given out"),

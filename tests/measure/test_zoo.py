@@ -88,6 +88,7 @@ def test_a_failure_says_what_happened(checked, kernel, claim, words):
     ("kernel", "file", "words"),
     [
         ("empty_claim", "contracts/zoo.yml", "an all-zero out would meet them"),
+        ("never_finite", "contracts/zoo.yml", "wherever the reference is finite"),
         ("needs_a_package", "kernels.py", "a_package_that_nobody_has"),
         ("reference_raises", "references.py", "ZeroDivisionError"),
         ("reference_single_precision", "references.py", "as float32, not float64"),

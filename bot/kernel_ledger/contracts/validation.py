@@ -89,7 +89,8 @@ def validate(keys: type[_Keys], data: Any) -> _Keys:
         raise Mistake(f"{names}: {context['error']}", *path)
     if names == "version":
         raise Mistake(
-            "this release reads `version: 1`; correct it, or upgrade kernel-ledger", *path
+            f"the version is {_shown(error['input'])}; write `version: 1`, or upgrade kernel-ledger",
+            *path,
         )
     cause = _PLAINLY.get(error["type"]) or error["msg"].removeprefix("Input ")
     raise Mistake(f"{names or 'this'}: {cause}, but is {_shown(error['input'])}", *path)

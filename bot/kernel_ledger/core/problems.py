@@ -55,7 +55,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that a name is unknown, with the nearest right spelling or else all of them."""
     names, text = list(known), str(name)[:80]
     nearest = [n for n in names if len(text) > 2 and n.startswith(text)]
-    nearest = nearest or get_close_matches(text, names, n=1)
+    nearest = (
+        nearest or get_close_matches(text, names, n=1) or [n for n in names if n == text.lower()]
+    )
     if nearest:
         return f"unknown {kind} {text!r}; did you mean {nearest[0]!r}?"
     choices = ", ".join(names[:24]) + (", …" if len(names) > 24 else "")

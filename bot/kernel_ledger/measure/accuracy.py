@@ -182,7 +182,9 @@ class Accuracy:
         def would_pass(name: str, wrong: Callable[[Array], Array]) -> bool:
             claims = [claim for claim in self.contract.numeric if name in claim.outputs]
             expected, yardstick = truth.expected[name].ravel(), self.yardsticks[name]
-            got = floats.rounded(wrong(np.nan_to_num(expected)), yardstick.dtype)
+            # Only finite results count, or a reference that is always NaN would prove something.
+            finite = np.where(np.isfinite(expected), wrong(expected), expected)
+            got = floats.rounded(finite, yardstick.dtype)
             worst = yardstick.worst({claim.name for claim in claims}, got, expected)
             return bool(claims) and all(claim.holds(worst[claim.name][0]) for claim in claims)
 

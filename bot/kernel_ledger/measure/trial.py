@@ -74,7 +74,10 @@ class Trial:
         found = WriteUp(self.job, self.accuracy, tallies, self.swept).measurement()
         if self.accuracy.empty and not only and all(r.result != "fail" for r in found.records):
             names = ", ".join(sorted(self.accuracy.empty))
-            message = f"these claims are empty: an all-zero {names} would meet them; tighten them"
+            message = (
+                f"these claims are empty: an all-zero {names} would meet them wherever the "
+                "reference is finite; tighten them, or choose another range"
+            )
             raise self.contract.error(message, "claims")
         return found
 

@@ -19,6 +19,7 @@ kernels:
   flushes_as_agreed: {entry: flushes, claims: {max_ulp: 0}, flush_subnormals: true}
   wrong_on_one_half: {entry: wrong_on_one_half, dtype: f16}
   empty_claim: {entry: neg, claims: {max_absolute: 8}}
+  never_finite: {entry: all_nan, op: log, inputs: {x: {range: [-2, -1], domain: [-2, -1]}}}
   lenient_claim: {entry: neg, claims: {max_relative: 0.02}}
   quick_gelu:
     entry: quick_gelu
