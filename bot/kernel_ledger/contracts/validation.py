@@ -88,10 +88,8 @@ def validate(keys: type[_Keys], data: Any) -> _Keys:
     if error["type"] == "value_error":
         raise Mistake(f"{names}: {context['error']}", *path)
     if names == "version":
-        raise Mistake(
-            f"the version is {_shown(error['input'])}; write `version: 1`, or upgrade kernel-ledger",
-            *path,
-        )
+        remedy = "write `version: 1`, or upgrade kernel-ledger"
+        raise Mistake(f"the version is {_shown(error['input'])}; {remedy}", *path)
     cause = _PLAINLY.get(error["type"]) or error["msg"].removeprefix("Input ")
     raise Mistake(f"{names or 'this'}: {cause}, but is {_shown(error['input'])}", *path)
 
