@@ -177,6 +177,7 @@ def test_a_miss_on_one_device_leaves_the_other_audited():
 
 def test_a_source_that_no_contract_reaches_is_listed():
     files = {"k.wgsl": '#include "lib.wgsl"', "lib.wgsl": "", "src/forgotten.cu": ""}
+    files |= {"examples/contracts/a.yml": "", "examples/a.wgsl": ""}
     assert uncontracted(plan(tree_of(files, k={})).head) == ["src/forgotten.cu"]
 
 

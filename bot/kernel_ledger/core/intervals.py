@@ -46,4 +46,5 @@ def covers(outer: Intervals, inner: Intervals) -> bool:
 def describe(intervals: Intervals, closing: str = ")") -> str:
     if intervals == ALL:
         return "all"
-    return " or ".join(f"[{low:.10g}, {high:.10g}{closing}" for low, high in intervals)
+    shown = (f"[{a:.10g}, {b:.10g}{closing}" if a < b else f"{a:.10g}" for a, b in intervals)
+    return " or ".join(shown)

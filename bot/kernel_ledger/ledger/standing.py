@@ -45,12 +45,15 @@ def standings(snapshot: Snapshot) -> list[Standing]:
 
 
 def uncontracted(snapshot: Snapshot) -> list[str]:
-    """GPU sources that no contract names or includes."""
+    """GPU sources that no contract names or includes. A project inside this one has its own."""
     tree, used = snapshot.tree, set()
     for code in {contract.code for contract in snapshot.contracts.values()}:
         used.update(closure(tree, code.sources, code.include))
     sources = [path for suffix in ("wgsl", "cu") for path in tree.glob(f"**/*.{suffix}")]
-    return sorted(set(sources) - used)
+    inner = {
+        path.partition("/contracts/")[0] + "/" for path in tree.glob("*/**/contracts/**/*.y*ml")
+    }
+    return sorted(path for path in set(sources) - used if not path.startswith(tuple(inner)))
 
 
 def _state(contract: Contract, revision: str, entry: Entry | None) -> State:

@@ -24,9 +24,12 @@ class Span(NamedTuple):
 
 Line = list[Span]
 
-# Control characters drive a terminal, and `::x::` or `##[x]` drive a CI runner.
+# Control characters drive a terminal, and `::x::` or `##[x]` drive a CI runner. C++ keeps its `::`.
+_COMMANDS = r"error|warning|notice|debug|echo|(?:end)?group|(?:add|set|save|stop|remove)-\w+"
 _ACTIVE = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|(?<![\w>]):(?=:)|#(?=#\[)"
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+    rf"|(?<![\w>]):(?=:)|:(?=:(?:{_COMMANDS})\b)|#(?=#\[)",
+    re.IGNORECASE,
 )
 _MARKS = {"pass": Span("✓", "good"), "fail": Span("✗", "bad"), "waived": Span("!", "warn")}
 _AT_FAULT = {
