@@ -173,6 +173,11 @@ def test_an_edit_to_the_ledger_or_the_gate_needs_approval(head, reason):
     assert reason in judgement.results.loosenings[0].reason
 
 
+def test_retiring_a_device_needs_approval_though_every_entry_on_it_fails():
+    base = seeded(SEEDED, OTHER_GPU, stress=2)
+    assert "retires that device" in reasons(base, SEEDED)[0]
+
+
 @pytest.mark.parametrize("path", ["contracts/k.yml", ENTRY, ".github/kernel-ledger.yml"])
 def test_the_repair_of_an_unreadable_file_needs_approval(path):
     judgement = judged(changed(SEEDED, {path: "{"}), SEEDED)

@@ -55,7 +55,7 @@ class Accuracy:
         self.tallies: dict[Claim, Tally] = {
             claim: Tally(claim) for claim in (*contract.numeric, BIT_STABLE, MEMORY, STRESS)
         }
-        self.left_out: list[str] = []  # shapes that the device can't launch
+        self.left_out: list[Case] = []  # since the device can't launch them
         self.lenient: list[Case] = []  # where an output 1% too large would pass
         # The claimed outputs for which zeros would have passed every case so far.
         self.empty = {output for claim in contract.numeric for output in claim.outputs}
@@ -75,7 +75,7 @@ class Accuracy:
                     f"{case.shape} can't be launched here: {error}; change `cases` or `requires`"
                 )
                 raise self.contract.error(message, "grid") from None
-            self.left_out.append(case.shape)
+            self.left_out.append(case)
             return
 
         truth = self._truth(case, seen)
@@ -98,7 +98,7 @@ class Accuracy:
             with self.kernel.stage(case, given) as stage:
                 launch = stage.launch(self._stress_fill)
         except UnlaunchableError:
-            self.left_out.append(case.shape)
+            self.left_out.append(case)
             return True
 
         truth, tally, held = self._truth(case, seen), self.tallies[STRESS], True

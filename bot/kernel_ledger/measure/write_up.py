@@ -103,7 +103,7 @@ class WriteUp:
         return None
 
     def _notes(self, claim: Claim) -> Iterator[str]:
-        if claim == RUNS and (shapes := dict.fromkeys(self.accuracy.left_out)):
+        if claim == RUNS and (shapes := dict.fromkeys(c.shape for c in self.accuracy.left_out)):
             yield f"left out, since the device can't launch them: {'; '.join(shapes)}"
         if claim == MEMORY and (names := sorted(self.accuracy.kernel.unguarded)):
             yield f"no guard band for {', '.join(names)}: arrayLength would count it"
@@ -116,6 +116,14 @@ class WriteUp:
             yield Finding.at(
                 contract, f"{reason}; tighten the claims, or lower relative_floor", "claims"
             )
+        # A device's limits explain a large shape that is left out, but not a small one.
+        for case in self.accuracy.left_out:
+            if any(all(n <= big[k] for k, n in case.sizes.items()) for big in contract.cases):
+                reason = (
+                    f"{case.shape} can't be launched, though larger shapes can, so it is untested"
+                )
+                yield Finding.at(contract, f"{reason}; mend the launch, or add `requires`", "grid")
+                break
         for claim, record in self.records.items():
             if claim.name in contract.waive and record.result == "pass":
                 yield Finding.at(
