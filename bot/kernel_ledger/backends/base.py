@@ -142,3 +142,7 @@ class Backend(Protocol):
 
     def signatures(self, root: Path, code: Code) -> list[Signature]:
         """Every entry point of a source, from which `init` drafts a contract. Needs no GPU."""
+
+
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.problems import writing
 from kernel_ledger.report.text import Line
 
 _CODES = {"bold": 1, "dim": 2, "bad": 31, "good": 32, "warn": 33}
@@ -28,13 +28,9 @@ def show(lines: Iterable[Line]) -> None:
 
 
 def write(file: Path, text: str) -> None:
-    try:
+    with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise CheckError(
-            f"can't be written: {error.strerror}", file=str(file), fault="runner"
-        ) from None
 
 
 @contextmanager

@@ -13,11 +13,10 @@ from kernel_ledger.contracts.schema import ClaimKeys, GuardKeys, ParityKeys
 from kernel_ledger.contracts.scope import Scope, function, known
 from kernel_ledger.contracts.validation import Mistake, at
 from kernel_ledger.core.dtypes import DType
-from kernel_ledger.core.includes import closure
+from kernel_ledger.core.includes import closure, without_comments
 from kernel_ledger.core.problems import unknown
 from kernel_ledger.core.tree import Tree
 
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRANSCENDENTAL = re.compile(
     r"\b(?:__[fd]?|h2?)?"
     r"(?:exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|a?(?:sin|cos|tan)h?|atan2|(?:sin|cos|sincos)pi|sincos"
@@ -140,4 +139,4 @@ def _auto_distance(contract: Contract, other: Contract, tree: Tree) -> float:
             message = f"`auto` can't tell what {code.sources[0]} calls; give max_distance a number"
             raise contract.error(message, "parity")
         texts += [tree.text(path) or "" for path in closure(tree, code.sources, code.include)]
-    return 128.0 if any(_TRANSCENDENTAL.search(_COMMENTS.sub(" ", text)) for text in texts) else 4.0
+    return 128.0 if any(_TRANSCENDENTAL.search(without_comments(text)) for text in texts) else 4.0

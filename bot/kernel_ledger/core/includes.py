@@ -13,6 +13,7 @@ from kernel_ledger.core.tree import Tree
 
 BINARY_SUFFIXES = (".cubin", ".fatbin")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Function:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.name}"
+
+
+def without_comments(text: str) -> str:
+    return _COMMENTS.sub(" ", text)
 
 
 def find_include(tree: Tree, name: str, including: str, folders: Sequence[str]) -> str | None:

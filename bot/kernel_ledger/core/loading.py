@@ -6,7 +6,8 @@ import importlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import machinery
 from pathlib import Path
 from types import ModuleType
@@ -66,6 +67,18 @@ def find(module: ModuleType, name: str, noun: str = "function") -> Callable[...,
     if not callable(found):
         raise NoFunctionError(f"{name} is not a function")
     return found
+
+
+@contextmanager
+def blaming(root: Path, function: Function, lead: str) -> Iterator[None]:
+    """Turn whatever the contract's own Python raises into an error at its line."""
+    try:
+        yield
+    except CheckError:
+        raise
+    except (Exception, SystemExit) as error:
+        message, file, line = describe(error, root)
+        raise CheckError(f"{lead} {message}", file=file or function.path, line=line) from None
 
 
 def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | None]:

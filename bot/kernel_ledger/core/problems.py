@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Literal
 
@@ -49,6 +50,16 @@ class CheckError(Exception):
 
     def __str__(self) -> str:
         return str(self.problem)
+
+
+@contextmanager
+def writing(file: object) -> Iterator[None]:
+    """Blame the runner, and name the file, if writing it fails."""
+    try:
+        yield
+    except OSError as error:
+        message = f"can't be written: {error.strerror}"
+        raise CheckError(message, file=str(file), fault="runner") from None
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

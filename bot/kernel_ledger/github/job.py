@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.problems import CheckError, writing
 from kernel_ledger.github.annotations import Annotation
 from kernel_ledger.ledger.records import EXIT_CODES
 
@@ -102,8 +102,5 @@ def _property(text: str) -> str:
 def _append(path: str | None, text: str) -> None:
     if not path:
         return
-    try:
-        with Path(path).open("a", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise CheckError(f"can't be written: {error.strerror}", file=path, fault="runner") from None
+    with writing(path), Path(path).open("a", encoding="utf-8") as file:
+        file.write(text)

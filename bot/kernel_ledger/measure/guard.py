@@ -10,44 +10,17 @@ from kernel_ledger.contracts.claims import Guard
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import loading
 from kernel_ledger.core.includes import Function
-from kernel_ledger.core.problems import CheckError
 from kernel_ledger.measure.tally import Tally
 
 # Those that have shipped up to 8.9, then every one that could.
-CAPABILITIES = (
-    30,
-    32,
-    35,
-    37,
-    50,
-    52,
-    53,
-    60,
-    61,
-    62,
-    70,
-    72,
-    75,
-    80,
-    86,
-    87,
-    88,
-    89,
-    *range(90, 201),
-)
+_SHIPPED = (30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89)
+CAPABILITIES = (*_SHIPPED, *range(90, 201))
 
 
 def check_guard(root: Path, contract: Contract, guard: Guard) -> Tally:
     def load(function: Function) -> Callable[..., Any]:
-        try:
+        with loading.blaming(root, function, "can't be imported:"):
             return loading.load(root, function, contract.code.pythonpath)
-        except CheckError:
-            raise
-        except (Exception, SystemExit) as error:
-            message, file, line = loading.describe(error, root)
-            raise CheckError(
-                f"can't be imported: {message}", file=file or function.path, line=line
-            ) from None
 
     check, warmup = load(guard.check), load(guard.warmup) if guard.warmup else None
     faults: dict[str, list[int]] = {}

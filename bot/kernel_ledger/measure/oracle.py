@@ -125,17 +125,10 @@ class Oracle:
 
     def _own(self, function: Function, names: Mapping[str, Any], *first: Array) -> Any:
         """Call the contract's own code, with whichever of `names` it asks for."""
-        try:
-            with self.clock.reference(), np.errstate(all="ignore"):
-                loaded = self._load(function)
-                return loaded(*first, **self._asked(function, loaded, names, len(first)))
-        except CheckError:
-            raise
-        except (Exception, SystemExit) as error:
-            message, file, line = loading.describe(error, self.root)
-            raise CheckError(
-                f"{function.name} raised {message}", file=file or function.path, line=line
-            ) from None
+        blame = loading.blaming(self.root, function, f"{function.name} raised")
+        with blame, self.clock.reference(), np.errstate(all="ignore"):
+            loaded = self._load(function)
+            return loaded(*first, **self._asked(function, loaded, names, len(first)))
 
     def _asked(
         self, function: Function, loaded: Callable[..., Any], names: Mapping[str, Any], skip: int

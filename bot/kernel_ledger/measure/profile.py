@@ -10,7 +10,7 @@ import numpy as np
 from kernel_ledger.contracts.claims import METRICS
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
-from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.problems import writing
 from kernel_ledger.ledger.records import Profile
 from kernel_ledger.measure.errors import Yardstick
 from kernel_ledger.measure.tally import Observation, Tally
@@ -56,18 +56,10 @@ def save_tensors(file: Path, one: Observation) -> None:
         "got": floats.widened(one.got),
         "expected": one.expected,
     }
-    try:
+    named = {f"{k}_" if k in ("file", "case", "output") else k: v for k, v in arrays.items()}
+    with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(
-            file,
-            case=one.case.label,
-            output=one.output,
-            **{f"{k}_" if k in ("file", "case", "output") else k: v for k, v in arrays.items()},
-        )
-    except OSError as error:
-        raise CheckError(
-            f"can't be written: {error.strerror}", file=str(file), fault="runner"
-        ) from None
+        np.savez(file, case=one.case.label, output=one.output, **named)
 
 
 def _tiles(errors: Array, shape: tuple[int, ...]) -> Array:

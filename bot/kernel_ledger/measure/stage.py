@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kernel_ledger.backends.base import Buffer, Bytes, Context, Program, Tensor
+from kernel_ledger.backends.base import Buffer, Bytes, Context, Program, Tensor, round_up
 from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.contracts.launch import whole
 from kernel_ledger.contracts.model import Contract
@@ -169,11 +169,11 @@ class Stage:
         if not bands.after:
             self.kernel.unguarded.add(name)
         end = bands.before + math.prod(shape) * dtype.size
-        size = max(_round_up(end + bands.after, 4), 4)
+        size = max(round_up(end + bands.after, 4), 4)
         buffer: Buffer = self.kernel.program.allocate(size)
         tensor = Tensor(buffer, bands.before, dtype, shape)
         self._frames[name] = _Frame(
-            tensor, np.empty(size, np.uint8), end, _round_up(end, bands.granule)
+            tensor, np.empty(size, np.uint8), end, round_up(end, bands.granule)
         )
         return self._frames[name]
 
@@ -214,7 +214,3 @@ def _as_known_dtype(array: Array) -> tuple[Array, DType]:
         if array.dtype.name == dtype.numpy_name:
             return array, dtype
     return array.reshape(-1).view(np.uint8), DTYPES["u8"]
-
-
-def _round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit

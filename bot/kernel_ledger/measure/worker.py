@@ -155,7 +155,7 @@ def _guard_alone(job: Job) -> Measurement:
         return Measurement()
     tally = check_guard(job.root, job.contract, guard)
     replay = None if tally.holds else job.replay()
-    evidence = tally.evidence().model_copy(update={"cases": None, "replay": replay})
+    evidence = tally.evidence().model_copy(update={"replay": replay})
     return Measurement(records=(job.record(None, guard, tally.figure, evidence),))
 
 

@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.problems import writing
 from kernel_ledger.ledger.records import Profile
 from kernel_ledger.report import axes
 from kernel_ledger.report.figures import number
@@ -31,12 +31,9 @@ def save_plot(profile: Profile, file: Path) -> bool:
         figure.suptitle(f"{profile.kernel} on {profile.device}\n{profile.case}", fontsize=10)
         _curve(figure.add_subplot(1, 2, 1), profile)
         _tiles(figure.add_subplot(1, 2, 2), profile)
-        try:
+        with writing(file):
             file.parent.mkdir(parents=True, exist_ok=True)
             figure.savefig(file, format="png", dpi=120)
-        except OSError as error:
-            message = f"can't be written: {error.strerror}"
-            raise CheckError(message, file=str(file), fault="runner") from None
     return True
 
 

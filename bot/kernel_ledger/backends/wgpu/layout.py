@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from kernel_ledger.backends.base import round_up
 from kernel_ledger.core.dtypes import DTYPES, DType
 
 
@@ -58,10 +59,6 @@ class Type:
         count = self.count or runtime_count
         names = "xyzw" if self.kind == "vector" else [str(i) for i in range(count)]
         return tuple(Member(names[i], self.element, i * self.element.stride) for i in range(count))
-
-
-def round_up(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
 
 
 def _number(name: str) -> Type:

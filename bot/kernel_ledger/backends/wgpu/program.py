@@ -11,10 +11,9 @@ from typing import Any, cast
 import wgpu
 
 from kernel_ledger.backends import base
-from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError
+from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError, round_up
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
-from kernel_ledger.backends.wgpu.layout import round_up
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
 from kernel_ledger.backends.wgpu.reflection import Binding
 from kernel_ledger.backends.wgpu.run import BoundStep, Run

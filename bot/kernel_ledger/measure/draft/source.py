@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import KernelError, Signature
 from kernel_ledger.contracts.dispatch import Backend, Code
-from kernel_ledger.core.includes import INCLUDE, closure, find_include
+from kernel_ledger.core.includes import INCLUDE, closure, find_include, without_comments
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.measure.draft import names
@@ -20,7 +20,6 @@ from kernel_ledger.measure.draft.document import Node, Value, guess, listed, quo
 from kernel_ledger.ops.model import Op
 
 _BACKENDS: dict[str, Backend] = {".wgsl": "wgpu", ".cu": "cuda", ".cuh": "cuda"}
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:include|define|if|pragma)", re.MULTILINE)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*", re.MULTILINE)
 _BRACE = re.compile(r"[{}]")
@@ -68,7 +67,7 @@ def read_source(tree: DiskTree, path: str, op: Op, entry: str | None) -> Source:
         raise CheckError(message, file=path)
     code = Code(kind, (path,), _include_folders(tree, path))
     files = closure(tree, code.sources, code.include)
-    text = "\n".join(_COMMENTS.sub(" ", tree.text(one) or "") for one in files)
+    text = "\n".join(without_comments(tree.text(one) or "") for one in files)
     defines: dict[str, Value] = {}
     if kind == "wgpu" and _DIRECTIVE.search(text):
         code, defines = replace(code, preprocess="c"), dict(_host_macros(text, op))
