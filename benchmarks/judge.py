@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 from kernel_ledger.contracts.claims import METRICS
 from kernel_ledger.core.dtypes import F32
-from kernel_ledger.measure.errors import Yardstick
+from kernel_ledger.engine.errors import ErrorMetrics
 
 ROUNDS = 9
 
@@ -29,7 +29,7 @@ def seconds(call, repeats):
 
 def compare(got, expected):
     peer = partial(np.testing.assert_allclose, got, expected, rtol=1e-5, atol=1e-5)
-    ours = partial(Yardstick(F32).worst, METRICS, got, expected)
+    ours = partial(ErrorMetrics(F32).worst, METRICS, got, expected)
     repeats = max(1, 2**20 // max(len(got), 2**12))
     rounds = [(seconds(peer, repeats), seconds(ours, repeats)) for _ in range(ROUNDS)]
     theirs, mine = np.min(rounds, axis=0) * 1000

@@ -20,19 +20,19 @@ import yaml
 
 from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import KernelError
+from kernel_ledger.cases.inputs import InputMaker
+from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.claims import Parity
 from kernel_ledger.core import floats
 from kernel_ledger.core.includes import closure
 from kernel_ledger.core.problems import CheckError
+from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.job import Job, Options
+from kernel_ledger.engine.launching import LoadedKernel
+from kernel_ledger.engine.memory import CALM
+from kernel_ledger.engine.pool import run_jobs
+from kernel_ledger.engine.reference import Reference
 from kernel_ledger.ledger.plan import plan_checkout
-from kernel_ledger.measure.cases import Cases
-from kernel_ledger.measure.clock import Clock
-from kernel_ledger.measure.inputs import InputMaker
-from kernel_ledger.measure.job import Job, Options
-from kernel_ledger.measure.memory import CALM
-from kernel_ledger.measure.oracle import Oracle
-from kernel_ledger.measure.pool import run_jobs
-from kernel_ledger.measure.stage import Kernel
 
 ROOT = Path(__file__).parent.parent
 EQUIVALENT = Path(__file__).with_name("mutants_equivalent.yml")
@@ -131,15 +131,15 @@ def allclose(root, contract, context):
     plain = replace(contract, edges=())
     stated = Cases(plain).stated
     case = max((c for c in stated if c.work <= 2**21), key=lambda c: c.work, default=stated[0])
-    oracle = Oracle(root, plain, Clock())
-    given, seen = oracle.encode(InputMaker(plain).make(case), case.values)
+    reference = Reference(root, plain, Clock())
+    given, seen = reference.encode(InputMaker(plain).make(case), case.values)
     with (
-        closing(Kernel(root, plain, context, Clock())) as kernel,
-        kernel.stage(case, given) as stage,
+        closing(LoadedKernel(root, plain, context, Clock())) as kernel,
+        kernel.bind(case, given) as stage,
     ):
         got = floats.widened(stage.launch(CALM).outputs["out"])
     relative, absolute = (plain.bound(m, "out") or 0 for m in ("max_relative", "max_absolute"))
-    return np.allclose(got, oracle.expected(seen, case.values)["out"], relative, absolute)
+    return np.allclose(got, reference.expected(seen, case.values)["out"], relative, absolute)
 
 
 def main():

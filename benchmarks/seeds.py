@@ -7,10 +7,10 @@ import argparse
 
 from common import ROOT
 
+from kernel_ledger.engine.job import Options
+from kernel_ledger.engine.run import run
 from kernel_ledger.ledger.diff import share
 from kernel_ledger.ledger.plan import plan_checkout
-from kernel_ledger.measure.job import Options
-from kernel_ledger.measure.run import run
 
 SETS = {"shipped": (ROOT, "*"), "twins": (ROOT / "tests/faults", "*_sound")}
 

@@ -22,16 +22,16 @@ import numpy as np
 from tabulate import tabulate
 
 from kernel_ledger.backends import backend
+from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.claims import METRICS, Numeric
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.core.intervals import ALL, between
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.measure.accuracy import Accuracy
-from kernel_ledger.measure.cases import Cases
-from kernel_ledger.measure.clock import Clock
-from kernel_ledger.measure.oracle import Oracle
-from kernel_ledger.measure.stage import Kernel
-from kernel_ledger.measure.sweep import Sweep
+from kernel_ledger.engine.accuracy import Accuracy
+from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.launching import LoadedKernel
+from kernel_ledger.engine.reference import Reference
+from kernel_ledger.sweep import Sweep
 
 ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
@@ -45,12 +45,12 @@ def open_sweep(name, values=ALL):
         claims=tuple(Numeric(metric, np.inf, outputs=("out",)) for metric in METRICS),
     )
     platform, clock = contract.code.platform, Clock()
-    kernel = Kernel(ROOT, contract, backend(platform).connect(platform, None), clock)
-    return Sweep(Accuracy(kernel, Oracle(ROOT, contract, clock), ()), Cases(contract), True)
+    kernel = LoadedKernel(ROOT, contract, backend(platform).connect(platform, None), clock)
+    return Sweep(Accuracy(kernel, Reference(ROOT, contract, clock), ()), Cases(contract), True)
 
 
 def run(sweep):
-    for case, outputs in sweep.nominees(CORES):
+    for case, outputs in sweep.candidates(CORES):
         sweep.accuracy.confirm(case, outputs)
 
 

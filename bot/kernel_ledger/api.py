@@ -79,11 +79,11 @@ def check(
     exhaustive: bool = False,
 ) -> Report:
     """As `kernel-ledger check`. The kernels run in other processes, so a crash spares this one."""
+    from kernel_ledger.engine.job import Options
+    from kernel_ledger.engine.run import run
     from kernel_ledger.ledger.plan import plan_checkout
     from kernel_ledger.ledger.records import dumps
     from kernel_ledger.ledger.verdict import unjudged
-    from kernel_ledger.measure.job import Options
-    from kernel_ledger.measure.run import run
     from kernel_ledger.report import text
 
     try:

@@ -9,9 +9,9 @@ import pytest
 import kernel_ledger
 from kernel_ledger.backends.python import connect
 from kernel_ledger.core.tree import DiskTree
+from kernel_ledger.engine.job import Job, Options
+from kernel_ledger.engine.worker import Worker
 from kernel_ledger.ledger.plan import plan
-from kernel_ledger.measure.job import Job, Options
-from kernel_ledger.measure.worker import Worker
 from tests.repository import COMMAND
 
 CONTRACT = """\
@@ -82,7 +82,7 @@ def test_a_change_that_touches_no_kernel_starts_no_worker_and_imports_nothing_he
     outcome = project.check("--base", "main", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in outcome.output.splitlines()}
     assert (outcome.code, outcome.results["devices"], "yaml" in imported) == (0, [], True)
-    assert imported.isdisjoint(["numpy", "wgpu", "github", "rich", "kernel_ledger.measure.pool"])
+    assert imported.isdisjoint(["numpy", "wgpu", "github", "rich", "kernel_ledger.engine.pool"])
 
 
 @pytest.mark.parametrize(

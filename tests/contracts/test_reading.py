@@ -4,14 +4,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernel_ledger.contracts import document
 from kernel_ledger.contracts.dispatch import Scalar, TensorName
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.contracts.schema import KernelKeys, json_schema
+from kernel_ledger.core import document
 from kernel_ledger.core.dtypes import DTYPES
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.measure.lint import rehearse
+from kernel_ledger.engine.lint import rehearse
 from tests.repository import ROOT
 from tests.trees import SOFTMAX, MemoryTree, contract_of, tree_of
 

@@ -10,7 +10,7 @@ import requests
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.github.api import Pull
 from kernel_ledger.github.events import Change, Nothing, find_change
-from kernel_ledger.github.job import Job
+from kernel_ledger.github.job import WorkflowJob
 from tests.github import spec
 from tests.github.server import REPOSITORY, TOKEN
 
@@ -45,7 +45,7 @@ class OnePull:
 def find(folder, name, event, api=None):
     (folder / "event.json").write_text(json.dumps(event))
     job = replace(
-        Job.from_environment(ENVIRONMENT),
+        WorkflowJob.from_environment(ENVIRONMENT),
         event_name=name,
         event_path=str(folder / "event.json"),
         repository=event["repository"]["full_name"],
@@ -104,4 +104,4 @@ def test_the_server_refuses_a_request_that_githubs_description_does(github, body
 @pytest.mark.parametrize("name", ENVIRONMENT)
 def test_a_missing_variable_is_named(name):
     with pytest.raises(CheckError, match=f"{name} is not set"):
-        Job.from_environment(ENVIRONMENT | {name: ""})
+        WorkflowJob.from_environment(ENVIRONMENT | {name: ""})

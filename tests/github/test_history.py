@@ -7,11 +7,11 @@ import pytest
 
 from kernel_ledger.core.git import Git
 from kernel_ledger.github.history import History
-from kernel_ledger.github.job import Job
+from kernel_ledger.github.job import WorkflowJob
 from tests.github.server import TOKEN
 from tests.github.test_events import ENVIRONMENT
 
-JOB = Job.from_environment(ENVIRONMENT)
+JOB = WorkflowJob.from_environment(ENVIRONMENT)
 
 
 @pytest.fixture

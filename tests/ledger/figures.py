@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from kernel_ledger.core.devices import Device
+from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.ledger import store
 from kernel_ledger.ledger.plan import plan
 from kernel_ledger.ledger.records import Evidence
 from kernel_ledger.ledger.verdict import Measurement, judge
-from kernel_ledger.measure.job import Job, Options
 from tests.trees import MemoryTree
 
 GPU = Device(slug="wgpu-vulkan-nvidia-card", driver="1.0")

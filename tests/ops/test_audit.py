@@ -7,14 +7,15 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from kernel_ledger.cases import stress
+from kernel_ledger.cases.pools import POOLS
+from kernel_ledger.cases.sampling import InputSets, Stream
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import F32
 from kernel_ledger.core.expressions import parse
-from kernel_ledger.ops import formulas, references, stress
+from kernel_ledger.ops import formulas, references
 from kernel_ledger.ops.catalogue import CATALOGUE
 from kernel_ledger.ops.elementwise import ELEMENTWISE
-from kernel_ledger.ops.pools import POOLS
-from kernel_ledger.ops.sampling import Source, Stream
 
 # Enough bits for the remainder of the largest f32 by the smallest, and for 1 + erf(x) at x = −14.
 mp.mp.prec = 400
@@ -80,7 +81,8 @@ def audit(formula, columns, definition=None):
 
 def sources_of(op):
     return {
-        name: Source.of(F32, one.range, one.domain or one.range) for name, one in op.inputs.items()
+        name: InputSets.of(F32, one.range, one.domain or one.range)
+        for name, one in op.inputs.items()
     }
 
 

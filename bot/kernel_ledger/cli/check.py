@@ -35,9 +35,9 @@ def check(
     Exits 0 on a pass, 1 if refused, 2 on an error, and 3 if the change needs approval.
     """
     from kernel_ledger.cli.terminal import progress_bar
+    from kernel_ledger.engine.job import Options
+    from kernel_ledger.engine.run import run
     from kernel_ledger.ledger.plan import plan_checkout
-    from kernel_ledger.measure.job import Options
-    from kernel_ledger.measure.run import run
 
     def work() -> Judgement:
         root, plan = plan_checkout(Path.cwd(), base)
@@ -63,10 +63,10 @@ def seed(
 ) -> None:
     """Measure kernels and merge the records into the ledger. A miss is written as a failure."""
     from kernel_ledger.cli.terminal import progress_bar, show
+    from kernel_ledger.engine.job import Options
+    from kernel_ledger.engine.run import run
     from kernel_ledger.ledger import store
     from kernel_ledger.ledger.plan import plan_checkout
-    from kernel_ledger.measure.job import Options
-    from kernel_ledger.measure.run import run
     from kernel_ledger.report import text
 
     changed: dict[str, str | None] = {}

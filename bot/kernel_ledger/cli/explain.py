@@ -26,16 +26,16 @@ def explain(
 
     Exits 1 if a claim fails there.
     """
+    from kernel_ledger.cases.case import Case
     from kernel_ledger.cli.terminal import progress_bar, show, write
     from kernel_ledger.core.problems import CheckError
+    from kernel_ledger.engine.job import Options
+    from kernel_ledger.engine.launching import dispatches
+    from kernel_ledger.engine.scheduling import measure
     from kernel_ledger.ledger.plan import plan_checkout
     from kernel_ledger.ledger.records import EXIT_CODES
     from kernel_ledger.ledger.selection import select
     from kernel_ledger.ledger.verdict import judge
-    from kernel_ledger.measure.case import Case
-    from kernel_ledger.measure.job import Options
-    from kernel_ledger.measure.pool import measure
-    from kernel_ledger.measure.stage import dispatches
     from kernel_ledger.report import explanation, text
     from kernel_ledger.report.html import render_html
     from kernel_ledger.report.plot import save_plot

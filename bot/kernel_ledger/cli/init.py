@@ -27,10 +27,10 @@ def init(
     Exits 1 if the kernel fails its draft, which is written all the same.
     """
     from kernel_ledger.cli.terminal import progress_bar, show
+    from kernel_ledger.draft.drafting import Request, draft
+    from kernel_ledger.draft.saving import missing_workflows, save
+    from kernel_ledger.engine.job import Options
     from kernel_ledger.ledger.plan import plan_checkout
-    from kernel_ledger.measure.draft.drafting import Request, draft
-    from kernel_ledger.measure.draft.saving import missing_workflows, save
-    from kernel_ledger.measure.job import Options
     from kernel_ledger.report import explanation, text
 
     root, plan = plan_checkout(Path.cwd())

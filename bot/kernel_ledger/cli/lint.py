@@ -19,9 +19,9 @@ def lint(
 ) -> None:
     """Check the contracts, the settings and the ledger. Measures nothing."""
     from kernel_ledger.cli.terminal import progress_bar, show
+    from kernel_ledger.engine.lint import lint
     from kernel_ledger.ledger.plan import plan_checkout
     from kernel_ledger.ledger.selection import select
-    from kernel_ledger.measure.lint import lint
     from kernel_ledger.report import text
 
     root, plan = plan_checkout(Path.cwd())

@@ -29,10 +29,10 @@ def publish(
     from kernel_ledger.core.git import Git
     from kernel_ledger.github.api import Api
     from kernel_ledger.github.history import History
-    from kernel_ledger.github.job import Job, exit_code
+    from kernel_ledger.github.job import WorkflowJob, exit_code
     from kernel_ledger.github.publish import Publisher
 
-    job = Job.from_environment(os.environ)
+    job = WorkflowJob.from_environment(os.environ)
     history = History(Git.around(Path.cwd()), job)
     publisher = Publisher(job, Api(job), history, allow_software, report_only)
     raise typer.Exit(exit_code(lambda: publisher.run(results or [])))

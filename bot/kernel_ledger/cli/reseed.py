@@ -16,9 +16,9 @@ def reseed(results: ResultFiles = None, allow_software: AllowSoftware = False) -
     from kernel_ledger.core.git import Git
     from kernel_ledger.github.api import Api
     from kernel_ledger.github.history import History
-    from kernel_ledger.github.job import Job, exit_code
+    from kernel_ledger.github.job import WorkflowJob, exit_code
     from kernel_ledger.github.reseed import Reseeder
 
-    job = Job.from_environment(os.environ)
+    job = WorkflowJob.from_environment(os.environ)
     reseeder = Reseeder(job, Api(job), History(Git.around(Path.cwd()), job), allow_software)
     raise typer.Exit(exit_code(lambda: reseeder.run(results or [])))

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kernel_ledger.contracts.document import MAX_BYTES, Map
-from kernel_ledger.contracts.validation import Mistake, at
+from kernel_ledger.core.document import MAX_BYTES, Map
 from kernel_ledger.core.problems import unknown
+from kernel_ledger.core.validation import Mistake, at
 
 MAX_COMBINATIONS = 256
 _VARIABLE = re.compile(r"\$\{(\w*)\}")

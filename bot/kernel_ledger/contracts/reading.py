@@ -6,16 +6,17 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from kernel_ledger.contracts import document, matrix
-from kernel_ledger.contracts.document import Map
+from kernel_ledger.contracts import matrix
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.resolve import resolve
 from kernel_ledger.contracts.resolve_claims import link
 from kernel_ledger.contracts.revision import Hasher
 from kernel_ledger.contracts.schema import FileKeys
-from kernel_ledger.contracts.validation import Mistake, validate
+from kernel_ledger.core import document
+from kernel_ledger.core.document import Map
 from kernel_ledger.core.problems import CheckError, Problem
 from kernel_ledger.core.tree import Tree
+from kernel_ledger.core.validation import Mistake, validate
 
 FOLDER = "contracts"
 MAX_KERNELS = 10_000  # in one file

@@ -6,14 +6,15 @@ from collections.abc import Collection, Mapping
 
 from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
-from kernel_ledger.contracts.document import Map
+from kernel_ledger.contracts.claim_keys import ClaimKeys
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
-from kernel_ledger.contracts.schema import ClaimKeys, KernelKeys
-from kernel_ledger.contracts.scope import Scope, known
-from kernel_ledger.contracts.validation import Mistake, at, validate
+from kernel_ledger.contracts.schema import KernelKeys
 from kernel_ledger.core.devices import TRAITS
+from kernel_ledger.core.document import Map
 from kernel_ledger.core.dtypes import DType
+from kernel_ledger.core.scope import Scope, known
+from kernel_ledger.core.validation import Mistake, at, validate
 from kernel_ledger.ops.model import Op
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from kernel_ledger.contracts import claims
+from kernel_ledger.contracts.claim_keys import ClaimKeys, GuardKeys, ParityKeys
 from kernel_ledger.contracts.claims import Claim, Guard, Numeric, Parity, Speedup
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.contracts.schema import ClaimKeys, GuardKeys, ParityKeys
-from kernel_ledger.contracts.scope import Scope, function, known
-from kernel_ledger.contracts.validation import Mistake, at
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.includes import closure, without_comments
 from kernel_ledger.core.problems import unknown
+from kernel_ledger.core.scope import Scope, function, known
 from kernel_ledger.core.tree import Tree
+from kernel_ledger.core.validation import Mistake, at
 
 _TRANSCENDENTAL = re.compile(
     r"\b(?:__[fd]?|h2?)?"

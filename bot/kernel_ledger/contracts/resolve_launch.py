@@ -10,10 +10,10 @@ from typing import Any
 from kernel_ledger.contracts.dispatch import Backend, Code, TensorName, Verbatim
 from kernel_ledger.contracts.launch import Computed, Scratch, Step, Template
 from kernel_ledger.contracts.schema import KernelKeys, StepKeys
-from kernel_ledger.contracts.scope import Scope, function
-from kernel_ledger.contracts.validation import Mistake, at
 from kernel_ledger.core.dtypes import DTYPES, Number
 from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.scope import Scope, function
+from kernel_ledger.core.validation import Mistake, at
 
 _SUFFIXES: dict[str, Backend] = {".wgsl": "wgpu", ".py": "python"}
 _SUFFIXES |= dict.fromkeys([".cu", ".cuh", ".ptx", ".cubin"], "cuda")

@@ -8,12 +8,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from kernel_ledger.contracts.model import Inputs
-from kernel_ledger.contracts.schema import InputKeys, KernelKeys, OpKeys
-from kernel_ledger.contracts.scope import Scope, function, known
-from kernel_ledger.contracts.validation import Mistake, at
+from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
+from kernel_ledger.contracts.schema import KernelKeys
 from kernel_ledger.core import intervals
 from kernel_ledger.core.dtypes import DTYPES, F32, DType, Number
 from kernel_ledger.core.expressions import SIZE_ARITIES, Expression, parse
+from kernel_ledger.core.scope import Scope, function, known
+from kernel_ledger.core.validation import Mistake, at
 from kernel_ledger.ops import formulas
 from kernel_ledger.ops.catalogue import CATALOGUE
 from kernel_ledger.ops.elementwise import elementwise

@@ -2,123 +2,28 @@
 
 from __future__ import annotations
 
-import math
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
+from kernel_ledger.contracts.claim_keys import ClaimKeys, WaiveKeys
 from kernel_ledger.contracts.dispatch import Arrays, Backend
-from kernel_ledger.contracts.validation import Keys, expected, not_a_flag, one_or_more
-from kernel_ledger.core.dtypes import DTYPES
-from kernel_ledger.core.problems import unknown
-from kernel_ledger.core.tree import inside
+from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
+from kernel_ledger.core.fields import (
+    Args,
+    Bound,
+    DTypeName,
+    Extent,
+    Formula,
+    Formulas,
+    Names,
+    Paths,
+    Shape,
+    for_all,
+)
+from kernel_ledger.core.validation import Keys, one_or_more
 
 MAX_CASES = 256
-
-
-def _dtype(name: str) -> str:
-    if name not in DTYPES:
-        spelled = {dtype.numpy_name: dtype.name for dtype in DTYPES.values()}.get(name)
-        raise ValueError(unknown("dtype", name, [spelled] if spelled else DTYPES))
-    return name
-
-
-def _interval(ends: tuple[float, float]) -> tuple[float, float]:
-    if not ends[0] <= ends[1]:
-        raise ValueError(f"[{ends[0]:g}, {ends[1]:g}] is empty; put the lower end first")
-    return ends
-
-
-def _intervals(value: Any) -> Any:
-    if value == "all":
-        return [(-math.inf, math.inf)]
-    if not isinstance(value, list):
-        raise ValueError("write [lo, hi], a list of those, or all")
-    return value if all(isinstance(item, list) for item in value) else [value]
-
-
-def _for_all(value: Any) -> Any:
-    return value if isinstance(value, dict) else {"*": value}
-
-
-Real = Annotated[float, BeforeValidator(not_a_flag)]
-Bound = Annotated[Real, Field(ge=0, allow_inf_nan=False)]
-Positive = Annotated[Real, Field(gt=0, allow_inf_nan=False)]
-Formula = Annotated[bool | int | float | str, expected("a number or an expression")]
-Formulas = Annotated[list[Formula], one_or_more(Formula)]
-Extent = Annotated[Formulas, Field(min_length=1, max_length=3)]
-Shape = Annotated[list[Formula], Field(max_length=8)]
-Paths = Annotated[list[Annotated[str, AfterValidator(inside)]], one_or_more(str)]
-Names = Annotated[list[str], one_or_more(str)]
-DTypeName = Annotated[str, AfterValidator(_dtype), Field(examples=list(DTYPES))]
-Args = Annotated[list[Any] | dict[str, Any], expected("a list, or a map by the kernel's own names")]
-
-_Pair = tuple[float, float]
-Intervals = Annotated[
-    list[Annotated[tuple[Real, Real], AfterValidator(_interval)]],
-    Field(min_length=1),
-    BeforeValidator(_intervals, json_schema_input_type=Literal["all"] | _Pair | list[_Pair]),
-]
-Bounds = Annotated[
-    dict[str, Bound],
-    Field(min_length=1),
-    BeforeValidator(_for_all, json_schema_input_type=float | dict[str, float]),
-]
-
-
-class OpKeys(Keys):
-    formula: str | None = Field(None, description="An elementwise op, such as x * sigmoid(x).")
-    like: str | None = Field(None, description="A catalogue op whose tensors and shapes it has.")
-    inputs: dict[str, Shape] = Field({}, description="Each input's shape, such as [rows, cols].")
-    outputs: dict[str, Shape] = Field({}, description="Each output's shape.")
-    reference: str | None = Field(None, description="The float64 reference, as refs.py:fn.")
-
-
-class InputKeys(Keys):
-    range: Intervals | None = Field(None, description="Where the numeric claims hold; half-open.")
-    edges: Annotated[list[Real], one_or_more(float), Field(max_length=256)] = Field(
-        [], description="More values at which they hold."
-    )
-    domain: Intervals | None = Field(None, description="All that callers may pass.")
-    encode: str | None = Field(None, description="Packs the tensor for the kernel, as q.py:fn.")
-    decode: str | None = Field(None, description="Unpacks it for the reference.")
-
-
-class ParityKeys(Keys):
-    other: str = Field(alias="with", description="The kernel to agree with.")
-    max_distance: Annotated[Literal["auto"] | Bound, expected("auto or a count")] | None = None
-    absolute_below: Positive | None = None
-
-
-class SpeedupKeys(Keys):
-    over: str = Field(description="The baseline kernel.")
-    at_least: Positive
-    sizes: Formula | None = Field(None, description="The cases on which it holds.")
-
-
-class GuardKeys(Keys):
-    check: str = Field(description="The project's own check(cc), as f.py:fn.")
-    enabled: Formula = Field(description="Where it must be true, such as 89 <= cc < 100.")
-    warmup: str | None = Field(None, description="warmup(cc, launch), as f.py:fn.")
-
-
-class ClaimKeys(Keys):
-    noun = "claim"
-
-    max_absolute: Bounds | None = Field(None, description="The worst |out − ref|.")
-    max_relative: Bounds | None = Field(None, description="The same, over max(|ref|, floor).")
-    max_ulp: Bounds | None = Field(None, description="The same, in units in the last place.")
-    bit_stable: bool = Field(False, description="16 runs give the same bytes.")
-    parity: Annotated[list[ParityKeys], one_or_more(ParityKeys)] = []
-    speedup: Annotated[list[SpeedupKeys], one_or_more(SpeedupKeys)] = []
-    guard: GuardKeys | None = None
-
-
-class WaiveKeys(Keys):
-    noun = "waiver"
-
-    stress: str | None = Field(None, pattern=r"\S", description="The reason.")
-    memory: str | None = Field(None, pattern=r"\S", description="The reason.")
 
 
 class ScratchKeys(Keys):
@@ -145,7 +50,7 @@ class KernelKeys(StepKeys):
     ] = Field(None, description="A catalogue name, a formula, or tensors with a reference.")
     dtype: Annotated[
         dict[str, DTypeName],
-        BeforeValidator(_for_all, json_schema_input_type=DTypeName | dict[str, DTypeName]),
+        BeforeValidator(for_all, json_schema_input_type=DTypeName | dict[str, DTypeName]),
     ] = Field({}, description="One for all tensors, or a map by tensor; f32 by default.")
     params: dict[str, Annotated[Formulas, Field(min_length=1, max_length=32)]] = Field(
         {}, description="The op's parameters: a value, or a list to try."

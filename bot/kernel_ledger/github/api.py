@@ -15,7 +15,7 @@ from github.IssueComment import IssueComment
 from github.PullRequest import PullRequest
 
 from kernel_ledger.github.annotations import Annotation
-from kernel_ledger.github.job import Job
+from kernel_ledger.github.job import WorkflowJob
 from kernel_ledger.github.retries import Denied, Retries
 
 ACTIONS_BOT = "github-actions[bot]"
@@ -72,7 +72,7 @@ class Artifact:
 
 
 class Api:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: WorkflowJob) -> None:
         self._github = Github(
             auth=Auth.Token(job.token),
             base_url=job.api_url,

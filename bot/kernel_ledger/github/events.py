@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from kernel_ledger.core.problems import CheckError, Model
 from kernel_ledger.github.api import Api, Pull
-from kernel_ledger.github.job import Job
+from kernel_ledger.github.job import WorkflowJob
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class _CommentEvent(Model):
 _Event = TypeVar("_Event", bound=Model)
 
 
-def find_change(job: Job, api: Api) -> Change | Nothing | None:
+def find_change(job: WorkflowJob, api: Api) -> Change | Nothing | None:
     """None for an event with no change in it, such as a push or a schedule."""
     match job.event_name:
         case "pull_request" | "pull_request_target" | "pull_request_review":
@@ -119,7 +119,7 @@ def find_change(job: Job, api: Api) -> Change | Nothing | None:
     return None
 
 
-def _read(kind: type[_Event], job: Job) -> _Event:
+def _read(kind: type[_Event], job: WorkflowJob) -> _Event:
     try:
         return kind.model_validate_json(Path(job.event_path).read_text("utf-8-sig", "replace"))
     except OSError as error:
@@ -131,7 +131,7 @@ def _read(kind: type[_Event], job: Job) -> _Event:
     raise CheckError(message, file=job.event_path, fault="runner")
 
 
-def _from_pull(pull: _Pull, job: Job) -> Change | Nothing:
+def _from_pull(pull: _Pull, job: WorkflowJob) -> Change | Nothing:
     if pull.state == "closed":
         return Nothing(f"pull request {pull.number} is closed")
     home = pull.head.repo and (pull.head.repo.full_name or job.repository)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError
-from kernel_ledger.github.job import Job
+from kernel_ledger.github.job import WorkflowJob
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _IDENTITY = {
@@ -24,7 +24,7 @@ _IDENTITY = {
 
 
 class History:
-    def __init__(self, git: Git, job: Job) -> None:
+    def __init__(self, git: Git, job: WorkflowJob) -> None:
         self.git = git
         self._job = job
 

@@ -16,7 +16,7 @@ MAX_LOG_ANNOTATIONS = 10
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkflowJob:
     token: str = field(repr=False)
     api_url: str
     repository: str
@@ -27,7 +27,7 @@ class Job:
     url: str | None  # the run's page, which lists its artifacts
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str]) -> Job:
+    def from_environment(cls, environment: Mapping[str, str]) -> WorkflowJob:
         def need(name: str) -> str:
             if value := environment.get(name, "").strip():
                 return value

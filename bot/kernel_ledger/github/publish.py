@@ -13,7 +13,7 @@ from kernel_ledger.github.api import Api, State
 from kernel_ledger.github.approvals import Approvals
 from kernel_ledger.github.events import Change, Nothing, UnknownPull, find_change
 from kernel_ledger.github.history import History
-from kernel_ledger.github.job import Job, attempt_all, log, log_annotations
+from kernel_ledger.github.job import WorkflowJob, attempt_all, log, log_annotations
 from kernel_ledger.github.measured import plan_change
 from kernel_ledger.github.retries import Denied
 from kernel_ledger.github.stored import find_stored
@@ -40,7 +40,7 @@ _SIGNALS: dict[Verdict, tuple[State, str]] = {
 class Publisher:
     """Its methods give the exit code."""
 
-    job: Job
+    job: WorkflowJob
     api: Api
     history: History
     allow_software: bool = False

@@ -11,7 +11,7 @@ from kernel_ledger.core.tree import GitTree
 from kernel_ledger.github.api import ACTIONS_BOT, Api
 from kernel_ledger.github.events import Change
 from kernel_ledger.github.history import History
-from kernel_ledger.github.job import Job, attempt_all, log, log_error
+from kernel_ledger.github.job import WorkflowJob, attempt_all, log, log_error
 from kernel_ledger.github.publish import Publisher
 from kernel_ledger.ledger import store
 from kernel_ledger.ledger.merge import judge_results
@@ -28,7 +28,7 @@ ISSUE_MARKER = "<!-- kernel-ledger: failing -->"
 
 @dataclass(frozen=True)
 class Reseeder:
-    job: Job
+    job: WorkflowJob
     api: Api
     history: History
     allow_software: bool = False

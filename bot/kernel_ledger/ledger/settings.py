@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from kernel_ledger.contracts import document
-from kernel_ledger.contracts.schema import Names, Paths
-from kernel_ledger.contracts.validation import Keys, Mistake, validate
+from kernel_ledger.core import document
+from kernel_ledger.core.fields import Names, Paths
 from kernel_ledger.core.tree import Tree
+from kernel_ledger.core.validation import Keys, Mistake, validate
 
 FILE = ".github/kernel-ledger.yml"
 

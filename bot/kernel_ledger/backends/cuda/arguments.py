@@ -9,8 +9,8 @@ import numpy as np
 
 from kernel_ledger.backends.cuda.layout import (
     CType,
+    EntryPoint,
     Field,
-    Kernel,
     Number,
     Pointer,
     Struct,
@@ -29,7 +29,7 @@ class Address:
     dtype: DType
 
 
-def pack(kernel: Kernel, args: Arguments, tensors: Mapping[str, Address] | None) -> bytes:
+def pack(kernel: EntryPoint, args: Arguments, tensors: Mapping[str, Address] | None) -> bytes:
     """With no `tensors`, addresses are left 0 and element types go unchecked."""
     size = max((field.offset + field.type.size for field in kernel.parameters), default=0)
     packer = _Packer(bytearray(size), tensors)

@@ -15,7 +15,7 @@ from kernel_ledger.backends.base import KernelError, Parameter, Signature
 from kernel_ledger.backends.cuda import entries, nvcc
 from kernel_ledger.backends.cuda.binaries import Parameters, cubin_parameters, ptx_parameters
 from kernel_ledger.backends.cuda.cache import Files, cached, digest
-from kernel_ledger.backends.cuda.layout import Field, Kernel, Number, Pointer, Struct
+from kernel_ledger.backends.cuda.layout import EntryPoint, Field, Number, Pointer, Struct
 from kernel_ledger.backends.cuda.lowered import Lowered, split_list
 from kernel_ledger.contracts.dispatch import Code, Dispatch
 from kernel_ledger.core.includes import closure
@@ -38,7 +38,7 @@ class Image:
     def names(self) -> list[entries.Name]:
         return [entries.demangle(symbol) for symbol in sorted(self._parameters)]
 
-    def kernel(self, symbol: str, name: str) -> Kernel:
+    def kernel(self, symbol: str, name: str) -> EntryPoint:
         """Places and sizes are the image's own. Names and types are added where they agree."""
         fields = self._parameters[symbol]
         declared = self._lowered.parameters(symbol)
@@ -50,7 +50,7 @@ class Image:
                 replace(f, name=called or f.name, type=t if t and t.size == f.type.size else f.type)
                 for f, (called, t) in zip(fields, declared, strict=True)
             )
-        return Kernel(symbol, name, fields)
+        return EntryPoint(symbol, name, fields)
 
 
 class Builder:
@@ -63,9 +63,9 @@ class Builder:
         self._first = code.sources[0]
         self._built = self._first.endswith((".ptx", ".cubin"))
         self._images: dict[tuple[str, tuple[str, ...]], tuple[Image, str]] = {}
-        self._kernels: dict[tuple[Image, str], Kernel] = {}
+        self._kernels: dict[tuple[Image, str], EntryPoint] = {}
 
-    def kernels(self, steps: Sequence[Dispatch]) -> list[tuple[Image, Kernel]]:
+    def kernels(self, steps: Sequence[Dispatch]) -> list[tuple[Image, EntryPoint]]:
         """Each step's kernel. Steps with the same defines share an image, and so its globals."""
         templates = tuple(sorted({step.entry for step in steps if "<" in step.entry}))
         return [self._kernel(step, templates) for step in steps]
@@ -84,7 +84,7 @@ class Builder:
             flags = nvcc.targeted([f"-arch={name}" for name in target], None)
             nvcc.run(self._tree.root, self._first, text, flags, ())
 
-    def _kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, Kernel]:
+    def _kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, EntryPoint]:
         image, refusal = self._image(_macros(step.defines), templates)
         if (image, step.entry) not in self._kernels:
             instances = dict(zip(templates, image.instances, strict=False))

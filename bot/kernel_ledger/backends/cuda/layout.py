@@ -76,7 +76,7 @@ class Struct(CType):
 
 
 @dataclass(frozen=True)
-class Kernel:
+class EntryPoint:
     symbol: str
     name: str  # as a contract would write it
     parameters: tuple[Field, ...]

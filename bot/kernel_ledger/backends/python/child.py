@@ -18,7 +18,7 @@ from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
 from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
 from kernel_ledger.backends.python.process import Reply, stream_of
-from kernel_ledger.backends.python.program import Launch
+from kernel_ledger.backends.python.program import BoundCalls
 from kernel_ledger.core.loading import describe
 from kernel_ledger.core.problems import CheckError
 
@@ -35,7 +35,7 @@ class Server:
         self._launcher = Launcher(self._root, self._code)
         self._library = Numpy()
         self._buffers: dict[int, Array] = {}
-        self._launches: dict[int, Launch] = {}
+        self._launches: dict[int, BoundCalls] = {}
         self._reply = Reply()  # the next one; a fault waits here until it is asked for
         self._payload: list[Bytes] = []
 
@@ -71,7 +71,7 @@ class Server:
             if all(view.buffer != number for view in launch.views.values())
         }
 
-    def bind(self, number: int, launch: Launch) -> None:
+    def bind(self, number: int, launch: BoundCalls) -> None:
         for step in launch.calls:
             self._launcher.check(step)
         self._tensors(launch)  # The library may lack a dtype.
@@ -105,7 +105,7 @@ class Server:
         if self._ordinal is not None:
             self._library = open_library(self._code.arrays, self._ordinal)
 
-    def _tensors(self, launch: Launch) -> dict[str, Array]:
+    def _tensors(self, launch: BoundCalls) -> dict[str, Array]:
         """New views each time, since a kernel may reshape the ones it is given."""
         return {
             name: self._library.view(

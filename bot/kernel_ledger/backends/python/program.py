@@ -32,7 +32,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Launch:
+class BoundCalls:
     calls: tuple[Dispatch, ...]
     views: Mapping[str, View]
 
@@ -88,7 +88,7 @@ class PythonProgram:
             for name, t in tensors.items()
         }
         run = RemoteRun(self._process, next(self._numbers))
-        self._process.ask("bind", run.number, Launch(calls, views))
+        self._process.ask("bind", run.number, BoundCalls(calls, views))
         return run
 
     def read(self, buffers: Sequence[Buffer]) -> list[Bytes]:

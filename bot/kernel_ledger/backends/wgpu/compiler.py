@@ -14,7 +14,7 @@ import wgpu
 
 from kernel_ledger.backends.base import KernelError, UnlaunchableError
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
-from kernel_ledger.backends.wgpu.source import Source
+from kernel_ledger.backends.wgpu.source import ShaderText
 from kernel_ledger.backends.wgpu.syntax import ReadError, check_depth, without_comments
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import CheckError
@@ -35,7 +35,7 @@ class Pipeline:
 class Shader:
     """One text, compiled."""
 
-    def __init__(self, gpu: Any, source: Source) -> None:
+    def __init__(self, gpu: Any, source: ShaderText) -> None:
         self._gpu = gpu
         self.source = source
         with source.blamed():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kernel_ledger.backends.base import KernelError
 from kernel_ledger.backends.wgpu.constants import evaluate
 from kernel_ledger.backends.wgpu.macros import WORD, Expander, Macro, definition
-from kernel_ledger.backends.wgpu.source import Place, Source
+from kernel_ledger.backends.wgpu.source import Place, ShaderText
 from kernel_ledger.backends.wgpu.syntax import NAME, ReadError, parse, without_comments
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.includes import find_include
@@ -30,7 +30,7 @@ _OTHERS = ("define", "undef", "include", "error", "pragma", "warning")
 
 def preprocess(
     tree: Tree, paths: Sequence[str], folders: Sequence[str], defines: Mapping[str, Number | str]
-) -> Source:
+) -> ShaderText:
     """A define that names an override can be tested by `#if`, but stays a name in the text."""
     first = _Pass(tree, folders, defines, frozenset())
     source = first.run(paths)
@@ -64,10 +64,10 @@ class _Pass:
         self._places: list[Place] = []
         self._lines_read = 0
 
-    def run(self, paths: Sequence[str]) -> Source:
+    def run(self, paths: Sequence[str]) -> ShaderText:
         for path in paths:
             self._file(path, 0)
-        return Source("\n".join(self._lines), self._places or [(paths[0], 1)])
+        return ShaderText("\n".join(self._lines), self._places or [(paths[0], 1)])
 
     def _file(self, path: str, depth: int) -> None:
         if path in self._once:

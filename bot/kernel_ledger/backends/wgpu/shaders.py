@@ -12,7 +12,7 @@ from kernel_ledger.backends.base import KernelError, Parameter, Signature
 from kernel_ledger.backends.wgpu.layout import Type
 from kernel_ledger.backends.wgpu.preprocessor import preprocess
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
-from kernel_ledger.backends.wgpu.source import Source, join
+from kernel_ledger.backends.wgpu.source import ShaderText, join
 from kernel_ledger.backends.wgpu.syntax import ReadError
 from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core.dtypes import Number
@@ -34,17 +34,17 @@ class Template:
     def preprocessed(self) -> bool:
         return self._code.preprocess is not None
 
-    def render(self, defines: Mapping[str, Number | str]) -> Source:
+    def render(self, defines: Mapping[str, Number | str]) -> ShaderText:
         code = self._code
         if code.preprocess is None:
             return self._joined
         if isinstance(code.preprocess, Function):
             text = self._generate(code.preprocess, defines)
-            return Source(text, self._joined.places, generated_from=self._joined.text)
+            return ShaderText(text, self._joined.places, generated_from=self._joined.text)
         return preprocess(self._tree, code.sources, code.include, defines)
 
     @cached_property
-    def _joined(self) -> Source:
+    def _joined(self) -> ShaderText:
         return join(self._tree, self._code.sources)
 
     def _generate(self, function: Function, defines: Mapping[str, Number | str]) -> str:

@@ -16,7 +16,7 @@ Place = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Source:
+class ShaderText:
     text: str
     places: Sequence[Place]
     generated_from: str | None = None  # if set, `places` are those of this text's lines
@@ -38,7 +38,7 @@ class Source:
             raise KernelError(str(error), *self.place(error.line)) from None
 
 
-def join(tree: Tree, paths: Sequence[str]) -> Source:
+def join(tree: Tree, paths: Sequence[str]) -> ShaderText:
     lines: list[str] = []
     places: list[Place] = []
     for path in paths:
@@ -48,7 +48,7 @@ def join(tree: Tree, paths: Sequence[str]) -> Source:
         own = text.split("\n")
         lines += own
         places += [(path, number) for number in range(1, len(own) + 1)]
-    return Source("\n".join(lines), places)
+    return ShaderText("\n".join(lines), places)
 
 
 def _counterpart(before: str, after: str, index: int) -> int:

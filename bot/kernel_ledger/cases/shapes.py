@@ -1,0 +1,161 @@
+"""Which cases a kernel is measured on."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from kernel_ledger.cases.boundaries import Fitter, boundary_shapes, is_telling
+from kernel_ledger.cases.case import Case
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.expressions import Expression
+from kernel_ledger.ops.model import Values
+
+# Past this many elements, a boundary shape costs more than it is likely to show.
+MAX_BOUNDARY_ELEMENTS = 2**24
+_SMALL, _LARGE = 2**10, 2**20  # as products of all sizes
+_MOST_STRESS_WORK = 2**21  # a shape is run once for each of a hundred families
+_LEAST_POOL_LAUNCH = 2**15
+_MOST_POOL_PARTS = 64
+
+Choice = Mapping[str, Expression]
+
+
+class Cases:
+    """`others` are kernels that must be able to run the same cases."""
+
+    def __init__(self, contract: Contract, seed: int = 0, others: Sequence[Contract] = ()) -> None:
+        self.contract = contract
+        self.op = contract.op
+        self.seed = seed
+        demands = [one.requires for one in (contract, *others)]
+        self.fitter = Fitter(self.op, demands, contract.cases)
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """Every combination of parameters. The last, which is usually a flag, turns fastest."""
+        params = self.contract.params
+        return [dict(zip(params, one, strict=True)) for one in itertools.product(*params.values())]
+
+    @cached_property
+    def stated(self) -> list[Case]:
+        """The author's cases or the op's model shapes. Large ones share out open parameters."""
+        pinned = any(v[1:] and v != self.op.params[k] for k, v in self.contract.params.items())
+        turns = self._turns()
+        cases = self._fitted(
+            (shape, None, self.choices if pinned or self._work(shape) <= _LARGE else next(turns))
+            for shape in self.contract.cases
+        )
+        if not cases:
+            message = "no shape was found that meets `requires`; correct it, or add `cases` that do"
+            raise self.contract.error(message, "requires")
+        return cases
+
+    @cached_property
+    def boundary(self) -> list[Case]:
+        stated = {case.label for case in self.stated}
+        cases = self._fitted(self._boundary_shapes())
+        return [case for case in cases if case.label not in stated and self._affordable(case)]
+
+    def _boundary_shapes(self) -> Iterator[tuple[Values, str | None, Sequence[Choice]]]:
+        op, turns = self.op, self._turns()
+        shapes = [*op.shapes, *self.contract.cases]
+        lengths = [int(shape[size]) for shape in shapes for size in op.sizes if size in shape]
+        longest = max([*lengths, 1 if op.shapes else 1024])
+        for shape, axis in boundary_shapes(op, longest):
+            # A small shape can afford several turns, which are mostly enough for every combination.
+            count = 4 if self._work(shape) <= _SMALL else 1
+            for choice in itertools.chain.from_iterable(itertools.islice(turns, count)):
+                if is_telling(op, {**shape, **self._params(choice, {}, shape)}, axis, longest):
+                    yield shape, axis, [choice]
+
+    def stress(self, families: Collection[str]) -> list[Case]:
+        """Each family on short and long rows, ragged and aligned, and on the longest."""
+        cases = []
+        for index, shape in enumerate(self._hard):
+            # Each shape starts one turn later, so that a family meets other parameters on each.
+            turns = itertools.islice(self._turns(), index, None)
+            cases += [case for family in families for case in self.of(family, [shape], next(turns))]
+        return cases
+
+    def of(self, family: str, shapes: Iterable[Values], choices: Sequence[Choice]) -> list[Case]:
+        fitted = self._fitted((shape, None, choices) for shape in shapes)
+        return [replace(case, family=family) for case in fitted if self._affordable(case)]
+
+    def pool(self, family: str, length: int) -> list[Case]:
+        """Launches that between them hold an elementwise family of so many values."""
+        longest = max(_LEAST_POOL_LAUNCH, *(case.sizes["n"] for case in self.stated))
+        firsts = self.of(family, [{"n": min(length, longest)}], self.choices) if length else []
+        cases = []
+        for first in firsts:
+            parts = math.ceil(length / first.sizes["n"])
+            cases += [
+                replace(first, part=p) for p in range(0, parts, math.ceil(parts / _MOST_POOL_PARTS))
+            ]
+        return cases
+
+    def points(self, point: Mapping[str, float]) -> list[Case]:
+        """The smallest launches of one elementwise input."""
+        fitted = self._fitted([({"n": 1}, None, self.choices)])
+        return [replace(case, point=point, seed=0) for case in fitted]
+
+    def shrunk(self, case: Case) -> list[Case]:
+        """The same family and parameters on smaller shapes, the smallest first."""
+        rows = self.op.reduced or self.op.sizes[-1:]
+        shapes = [
+            {**dict.fromkeys(case.sizes, 1), **dict.fromkeys(rows, length), **case.params}
+            for length in (1, 2, 3, 5, 9, 17, 33, 65, 129)
+        ]
+        return [c for c in self.of(case.family, shapes, self.choices[:1]) if c.work < case.work]
+
+    @cached_property
+    def _hard(self) -> list[Values]:
+        op, rows = self.op, self.op.reduced or self.op.sizes[-1:]
+        shapes = [{**op.small, **shape} for shape in op.hard]
+        shapes = shapes or [{**op.small}, {**op.small, **dict.fromkeys(rows, 256)}]
+        # A kernel may have a path of its own for its longest rows. Two of those are enough.
+        two = {size: min(2, length) for size, length in shapes[-1].items() if size not in rows}
+        for size in op.reduced:
+            longest = max(shape.get(size, 0) for shape in (*op.shapes, *self.contract.cases))
+            others = self._work({**shapes[-1], **two, size: 1})
+            length = min(longest, _MOST_STRESS_WORK // others)
+            if length > max(shape[size] for shape in shapes):
+                shapes.append({**shapes[-1], **two, size: length})
+        return list(shapes)
+
+    def _turns(self) -> Iterator[list[Choice]]:
+        """Combinations in rotation. A flag is tried both ways at every turn."""
+        count = len(self.choices)
+        tried = self.contract.params.values()
+        each = 2 if any(v[1:] and isinstance(v[0].term, bool) for v in tried) else 1
+        for turn in itertools.count():
+            # The drift keeps a shape's place in a list from always meeting the same values.
+            start = (turn + turn // (count + 3)) * each
+            yield [self.choices[(start + offset) % count] for offset in range(each)]
+
+    def _work(self, shape: Values) -> int:
+        return math.prod(int(shape[size]) for size in self.op.sizes)
+
+    def _fitted(self, wanted: Iterable[tuple[Values, str | None, Sequence[Choice]]]) -> list[Case]:
+        """A shape may fix parameters too."""
+        cases = {}
+        for shape, axis, choices in wanted:
+            sizes = {size: int(shape[size]) for size in self.op.sizes}
+            for choice in choices:
+                for fitted in self.fitter.fit(sizes, self._params(choice, shape, sizes), axis):
+                    case = Case(fitted, self._params(choice, shape, fitted), seed=self.seed)
+                    cases[case.label] = case
+        return list(cases.values())
+
+    def _params(self, choice: Choice, fixed: Values, sizes: Values) -> Values:
+        try:
+            return {name: fixed.get(name, value(sizes)) for name, value in choice.items()}
+        except ValueError as error:
+            raise self.contract.error(str(error), "params") from None
+
+    def _affordable(self, case: Case) -> bool:
+        shapes = (self.op.shape(tensor, case.values) for tensor in self.contract.dtypes)
+        return sum(map(math.prod, shapes)) <= MAX_BOUNDARY_ELEMENTS

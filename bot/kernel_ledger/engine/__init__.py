@@ -1,0 +1,1 @@
+"""Running cases: workers, guard bands, the reference, and the records that come of them."""

@@ -1,0 +1,109 @@
+"""The `stress` bound, which follows how much the reference itself moves when its inputs do.
+
+    bound = 4·S + max(2⁻⁵, 4u, 2r)·M + the absolute claim + the smallest normal number
+    δ     = 4u + n·2⁻²⁴ + max(r, 1e-5)
+
+u is the coarsest dtype's unit roundoff, r the relative claim, n the longest reduced axis, M the
+size of the result, and S its largest change when one input at a time is moved by δ of itself.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.inputs import Tensors
+from kernel_ledger.cases.sampling import Stream
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.floats import Array
+from kernel_ledger.engine.reference import Reference
+
+
+class Conditioning:
+    """The bound for one case. `vouching` are the kernels whose claims stand in for absent ones."""
+
+    def __init__(
+        self,
+        reference: Reference,
+        case: Case,
+        seen: Tensors,
+        expected: Tensors,
+        vouching: Sequence[Contract] = (),
+    ) -> None:
+        self.reference = reference
+        self.contract = reference.contract
+        self.case = case
+        self.seen = seen
+        self.expected = expected
+        self.vouching = vouching
+        self.roundoff = max(dtype.roundoff for dtype in self.contract.dtypes.values())
+        self.elementwise = self.contract.op.kind == "elementwise"
+
+    def shares(self, output: str, errors: Array, beyond: float) -> Array:
+        """Each flat error over its bound. Shares up to `beyond` may be overstated, to save work."""
+        dtype, expected = self.contract.dtypes[output], self.expected[output].ravel()
+        if not dtype.is_float:
+            return errors
+        sizes = np.abs(expected)
+        with np.errstate(all="ignore"):
+            if any(claim.bound == 0 and output in claim.outputs for claim in self.contract.numeric):
+                return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
+
+            magnitude = np.maximum(sizes, 1) if self.elementwise else _largest(sizes)
+            slack = max(2.0**-5, 4 * self.roundoff, 2 * self._relative(output))
+            bound = (
+                slack * magnitude + self._claimed("max_absolute", output) + dtype.smallest_normal
+            )
+            if np.where(np.isfinite(sizes), errors / bound, 0).max() > beyond:
+                bound = bound + 4 * self._sensitivity[output]
+            return np.where(sizes + bound < dtype.largest, errors / bound, 0.0)
+
+    def _claimed(self, metric: str, output: str) -> float:
+        own = any(output in claim.outputs for claim in self.contract.numeric)
+        contracts = [self.contract] if own else self.vouching
+        return max((one.bound(metric, output) or 0.0 for one in contracts), default=0.0)
+
+    def _relative(self, output: str) -> float:
+        ulps = self._claimed("max_ulp", output) * 2 * self.contract.dtypes[output].roundoff
+        return max(self._claimed("max_relative", output), ulps)
+
+    @cached_property
+    def _sensitivity(self) -> dict[str, Array]:
+        op, values = self.contract.op, self.case.values
+        rows = [
+            math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
+        ]
+        terms = 1 if self.elementwise else max([*rows, *(self.case.sizes[s] for s in op.reduced)])
+        delta = 4 * self.roundoff + terms * 2.0**-24 + max(1e-5, *map(self._relative, op.outputs))
+
+        changes = {name: np.zeros(array.size) for name, array in self.expected.items()}
+        for name, tensor in self.seen.items():
+            if not self.contract.dtypes[name].is_float and not self.contract.inputs[name].decode:
+                continue
+            for direction in self._directions(name, tensor):
+                for signed in (delta, -delta):
+                    moved = self.reference.expected(
+                        {**self.seen, name: tensor * (1 + signed * direction)}, values
+                    )
+                    for output, worst in changes.items():
+                        change = np.abs(
+                            moved[output] - self.expected[output].astype(np.float64)
+                        ).ravel()
+                        np.maximum(worst, change, out=worst, where=np.isfinite(change))
+        return changes if self.elementwise else {k: np.array(v.max()) for k, v in changes.items()}
+
+    def _directions(self, name: str, tensor: Array) -> list[Array]:
+        if self.elementwise:
+            return [np.ones(())]
+        # Alternating along every axis, whichever one is reduced.
+        checkered = 1 - 2 * (np.indices(tensor.shape).sum(axis=0) % 2)
+        random = np.where(Stream("direction", name).unit(*tensor.shape) < 0.5, -1, 1)
+        return [np.sign(tensor), checkered, random]
+
+
+def _largest(sizes: Array) -> Array:
+    return np.array(sizes[np.isfinite(sizes)].max(initial=0))

@@ -1,0 +1,126 @@
+"""What a worker is asked to do, and the records that its findings become."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernel_ledger.backends.base import Context
+from kernel_ledger.contracts.claims import RUNS, Claim
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.devices import NO_DEVICE, Device
+from kernel_ledger.core.problems import CheckError
+from kernel_ledger.engine.clock import Clock
+from kernel_ledger.ledger.records import Evidence, KernelRecord
+from kernel_ledger.ledger.verdict import Measurement, result_of
+
+# Told how many kernels are done, in fractions too, and the names of those under way.
+Progress = Callable[[float, Sequence[str]], None]
+
+DEFAULT_TIMEOUT = 120.0
+EXHAUSTIVE_TIMEOUT = 1800.0
+_MOST_DETAIL = 4000  # characters of a compiler's output
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str | None = None
+    timeout: float | None = None
+    exhaustive: bool = False
+    seed: int = 0
+    case: str | None = None  # a label: measure this case alone
+    compile_only: bool = False
+    first_miss: bool = False  # stop there, where only the verdict is wanted
+    profiles: bool = False
+    artifacts: Path | None = None  # a folder for the tensors of each failing kernel's worst case
+    always_save: bool = False  # of a passing kernel's too
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout or (EXHAUSTIVE_TIMEOUT if self.exhaustive else DEFAULT_TIMEOUT)
+
+
+@dataclass(frozen=True)
+class Job:
+    root: Path
+    contract: Contract
+    revision: str
+    others: tuple[Contract, ...]
+    worst_inputs: tuple[Mapping[str, float], ...]
+    options: Options
+    cores: int = 1  # that its sweep may use
+    # What to do with the kernel, if not to measure it. It is pickled, so it is no closure.
+    task: Callable[[Job, Context, Clock], Measurement] | None = None
+
+    def record(
+        self, device: Device | None, claim: Claim, figure: float | None, evidence: Evidence
+    ) -> KernelRecord:
+        extra: dict[str, object] = {"waived": self.contract.waive.get(claim.name)}
+        if device and claim == RUNS:
+            extra |= {"driver": device.driver, "compiler": device.compiler, "cc": device.cc}
+        if evidence.detail and len(evidence.detail) > _MOST_DETAIL:
+            extra["detail"] = evidence.detail[:_MOST_DETAIL] + "…"
+        return KernelRecord(
+            kernel=self.contract.name,
+            device=device.slug if device else NO_DEVICE,
+            revision=self.revision,
+            claim=claim.name,
+            subject=claim.subject,
+            bound=claim.bound,
+            measured=figure,
+            result=result_of(self.contract, claim, figure),
+            evidence=evidence.model_copy(update=extra),
+        )
+
+    def replay(self, label: str | None = None) -> str:
+        """The command that shows a failure again. A case's label needs no quotes."""
+        name = self.contract.name
+        if label:
+            return f"kernel-ledger explain {name} --case {label}"
+        seed = f" --seed {self.options.seed}" if self.options.seed else ""
+        return f"kernel-ledger check {name}{' --exhaustive' * self.options.exhaustive}{seed}"
+
+    def stopped(
+        self,
+        device: Device | None,
+        detail: str,
+        doing: str,
+        file: str | None = None,
+        line: int | None = None,
+    ) -> Measurement:
+        """The kernel fails `runs`, so nothing else about it is known."""
+        label = doing if "=" in doing and " " not in doing else None
+        detail = f"{detail.rstrip()}\n(at {doing})" if doing else detail
+        evidence = Evidence(detail=detail, file=file, line=line, replay=self.replay(label))
+        records = [
+            self.record(
+                device,
+                claim,
+                1 if claim == RUNS else None,
+                evidence if claim == RUNS else Evidence(),
+            )
+            for claim in (self.contract.claims if device else (RUNS,))
+        ]
+        return Measurement((device,) if device else (), tuple(records))
+
+    def failed(self, device: Device | None, error: CheckError) -> Measurement:
+        """The contract or the runner is at fault, so there is no record at all."""
+        problem = error.problem.model_copy(update={"kernel": self.contract.name})
+        if problem.file is None:
+            key = "args" if problem.fault == "contract" else None
+            problem = self.contract.error(problem.message, key, problem.fault).problem
+        return Measurement((device,) if device else (), problems=(problem,))
+
+
+@dataclass(frozen=True)
+class Started:
+    """From here on, a crash or a hang is the kernel's fault and not the runner's."""
+
+    device: Device | None
+
+
+@dataclass(frozen=True)
+class Finished:
+    measurement: Measurement
+    reusable: bool  # whether the worker may take another kernel

@@ -1,1 +1,0 @@
-"""Running kernels on cases, and comparing what they give with the reference."""

@@ -1,0 +1,32 @@
+"""One kernel of a temporary repository, opened in this process and ready to be swept."""
+
+import yaml
+
+from kernel_ledger.backends import backend
+from kernel_ledger.cases.shapes import Cases
+from kernel_ledger.contracts.reading import read_contracts
+from kernel_ledger.core.tree import DiskTree
+from kernel_ledger.engine.accuracy import Accuracy
+from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.launching import LoadedKernel
+from kernel_ledger.engine.reference import Reference
+from kernel_ledger.sweep import Sweep
+
+EVERY_METRIC = {"max_absolute": 1, "max_relative": 1, "max_ulp": 1}
+
+
+def contract_of(root, files, **keys):
+    text = yaml.safe_dump({"version": 1, "kernels": {"swept": keys}})
+    for path, content in {**files, "contracts/swept.yml": text}.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(content)
+    read = read_contracts(DiskTree(root))
+    assert not read.problems, read.problems
+    return read.kernels["swept"]
+
+
+def sweep_of(root, contract, exhaustive=True, clock=None):
+    platform, clock = contract.code.platform, clock or Clock()
+    kernel = LoadedKernel(root, contract, backend(platform).connect(platform, None), clock)
+    accuracy = Accuracy(kernel, Reference(root, contract, clock), ())
+    return Sweep(accuracy, Cases(contract), exhaustive)
