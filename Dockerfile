@@ -32,6 +32,6 @@ RUN mkdir /tmp/driver \
 
 COPY pyproject.toml constraints.txt README.md LICENSE /opt/kernel-ledger/
 COPY bot /opt/kernel-ledger/bot
-RUN pip install -c /opt/kernel-ledger/constraints.txt "/opt/kernel-ledger[cuda,plot]"
+RUN pip install -c /opt/kernel-ledger/constraints.txt "/opt/kernel-ledger[cuda]"
 
 ENTRYPOINT ["kernel-ledger"]

@@ -30,6 +30,8 @@ def test_an_installed_copy_checks_another_repository(repo, tmp_path, way):
 
     shipped = set(clone.git("ls-files", "bot").replace("bot/", "").split("\n"))
     assert all((site / path).is_file() for path in shipped)
+    (metadata,) = site.glob("*.dist-info/METADATA")
+    assert "Provides-Extra: plot" in metadata.read_text()
 
     repo.copy("tests/faults/contracts/mul_tail.yml", "contracts/a.yml")
     repo.copy("tests/faults/kernels", "kernels")
@@ -43,5 +45,7 @@ def test_an_installed_copy_checks_another_repository(repo, tmp_path, way):
         [sys.executable, "-c", "import kernel_ledger as k; print(k.__file__)"], **run
     )
     assert where.stdout.startswith(str(site))
-    done = subprocess.run([site / "bin/kernel-ledger", "check", "mul_tail_sound"], **run)
+    command = [site / "bin/kernel-ledger", "check", "mul_tail_sound", "--html", "report.html"]
+    done = subprocess.run(command, **run)
     assert (done.returncode, "PASS" in done.stdout) == (0, True)
+    assert "<svg" in repo.read("report.html")

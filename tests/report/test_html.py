@@ -1,10 +1,10 @@
 import math
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from kernel_ledger.core.problems import Problem
 from kernel_ledger.ledger.records import Element, Finding
@@ -52,41 +52,6 @@ def test_errors_and_loosenings_are_shown_with_no_record():
     assert "exp: raised" in Page(loosened).text
 
 
-def test_nan_and_infinity_lie_above_every_finite_error_in_a_colour_of_their_own():
-    page = Page(judgement("refused", record(measured=1), profiles=(profile(),)))
-    points = page.all("circle")
-    zero, small, large, infinite, nan = (float(point["cy"]) for point in points)
-
-    assert [point["class"] for point in points] == ["within", "within", "over", "wild", "wild"]
-    assert zero > small > large > infinite == nan
-
-
-def test_the_tiles_lie_where_the_errors_do():
-    page = Page(judgement("refused", record(measured=1), profiles=(profile(),)))
-    drawn = {path["class"].split()[0]: path["d"] for path in page.all("path")}
-
-    assert drawn["within"] == "M1 0h2v1h-2z"
-    assert drawn["over"] == "M3 0h1v1h-1z"
-    assert drawn["wild"] == "M2 1h2v1h-2z"
-
-
-@settings(max_examples=100)
-@given(
-    st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=6).map(sorted),
-    st.lists(st.floats(min_value=0) | st.just(math.nan), min_size=6, max_size=6),
-    st.floats(min_value=0, allow_infinity=False) | st.just(math.nan),
-)
-def test_any_figures_stay_inside_the_chart(values, errors, bound):
-    odd = profile(curve=tuple(zip(values, errors, strict=False)), tiles=(errors,), bound=bound)
-    page = Page(judgement("pass", record(), profiles=(odd,)))
-    _, _, width, height = map(float, page.all("svg")[0]["viewbox"].split())
-
-    assert len(page.all("circle")) == len(values)
-    for point in page.all("circle"):
-        assert 0 < float(point["cx"]) < width
-        assert 0 < float(point["cy"]) < height
-
-
 @pytest.mark.parametrize(
     "text", ["</title></style></svg><script>x</script>", '"><img src=x>', "<!-- &lt;", "a\0\u202eb"]
 )
@@ -98,15 +63,31 @@ def test_everyones_text_stays_text(text):
 
 
 def test_the_page_needs_nothing_from_outside():
-    assert not re.search(r"<script|<link|src=|href=|url\(|@import", Page(everywhere("x")).source)
+    source = Page(everywhere("x")).source
+    assert not re.search(r'<script|<link|src=|href=(?!"#|"data:)|url\((?!#)|@import', source)
 
 
-def test_a_hundred_kernels_open_as_a_list_of_modest_size():
-    names = [f"kernel_{n}" for n in range(100)]
+def test_a_page_with_no_chart_does_not_load_matplotlib():
+    script = """
+import sys
+from kernel_ledger.core.problems import Problem
+from kernel_ledger.ledger.verdict import unjudged
+from kernel_ledger.report.html import render_html
+render_html(unjudged(Problem(message="no op")))
+sys.exit("matplotlib" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_hundred_kernels_open_as_a_list():
+    page = Page(judgement("refused", *(record(f"kernel_{n}", 1) for n in range(100))))
+    assert ["open" in card for card in page.all("details")] == [True] * 3 + [False] * 97
+
+
+def test_a_kernel_with_full_charts_adds_under_30_kb():
     tiles = [[10.0 ** -(6 + (x * y + x) % 3) for x in range(64)] for y in range(16)]
-    profiles = [profile(name, tiles=tiles, curve=[(x, 1e-7) for x in range(96)]) for name in names]
-    page = Page(judgement("refused", *(record(name, 1) for name in names), profiles=profiles))
+    full = profile(tiles=tiles, curve=[(x, 1e-7) for x in range(96)])
+    page = Page(judgement("refused", record(measured=1), profiles=(full,)))
 
-    assert len(page.all("svg")) == 200
-    assert sum("open" in details for details in page.all("details")) == 3
-    assert len(page.source) < 3_000_000
+    assert len(page.all("svg")) == 2
+    assert len(page.source) - len(Page(judgement("pass")).source) < 30_000

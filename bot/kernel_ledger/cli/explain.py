@@ -38,7 +38,6 @@ def explain(
     from kernel_ledger.ledger.verdict import judge
     from kernel_ledger.report import explanation, text
     from kernel_ledger.report.html import render_html
-    from kernel_ledger.report.plot import save_plot
 
     root, plan = plan_checkout(Path.cwd())
     names = select(plan, [kernel])
@@ -60,9 +59,11 @@ def explain(
         shapes = {name: contract.op.shape(name, worst.values) for name in contract.dtypes}
         show(explanation.launch(contract, worst.label, shapes, dispatches(contract, worst)))
     for profile in measurement.profiles:
+        from kernel_ledger.report.plot import save_plot
+
         page, picture = (out / f"{profile.kernel}{suffix}" for suffix in (".html", ".png"))
         write(page, render_html(judgement))
-        plotted = [picture] if save_plot(profile, picture) else []
-        show(explanation.findings(profile, [page.with_suffix(".npz"), page, *plotted]))
+        save_plot(profile, picture)
+        show(explanation.findings(profile, [page.with_suffix(".npz"), page, picture]))
     show(text.judgement(judgement))
     raise typer.Exit(EXIT_CODES[judgement.verdict])

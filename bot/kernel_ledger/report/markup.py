@@ -1,4 +1,4 @@
-"""HTML and XML in which text stays text: whatever `tag` did not make itself, it escapes."""
+"""XML in which text stays text: whatever `tag` did not make itself, it escapes."""
 
 from __future__ import annotations
 
@@ -13,6 +13,10 @@ _UNSHOWN = re.compile(
 )
 
 
+def printable(text: str) -> str:
+    return _UNSHOWN.sub("\ufffd", text)
+
+
 class Markup(str):
     """Text that is already escaped."""
 
@@ -21,12 +25,7 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 
 
 def tag(element: str, /, *content: Content, **attributes: object) -> Markup:
-    """`class_` and `aria_label` stand for `class` and `aria-label`. None is left out."""
-    pairs = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_escaped(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
+    pairs = "".join(f' {key}="{_escaped(str(value))}"' for key, value in attributes.items())
     return Markup(f"<{element}{pairs}>{_joined(content)}</{element}>")
 
 
@@ -37,4 +36,4 @@ def _joined(content: Content) -> str:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(_UNSHOWN.sub("\ufffd", text))
+    return html.escape(printable(text))

@@ -1,74 +1,59 @@
-"""A profile as a PNG, where matplotlib is installed."""
+"""A profile's charts as SVG for the page, or as a PNG. Importing this loads matplotlib."""
 
 from __future__ import annotations
 
-import math
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from matplotlib import style
+from matplotlib.figure import Figure
 
 from kernel_ledger.core.problems import writing
 from kernel_ledger.ledger.records import Profile
-from kernel_ledger.report import axes
-from kernel_ledger.report.figures import number
+from kernel_ledger.report import charts
+from kernel_ledger.report.markup import printable
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_WITHIN, _OVER, _WILD = (0.12, 0.44, 0.92), (0.91, 0.44, 0.04), (0.69, 0.09, 0.61)
-
-
-def save_plot(profile: Profile, file: Path) -> bool:
-    """False where matplotlib, which is an extra, is missing."""
-    try:
-        from matplotlib import rc_context
-        from matplotlib.figure import Figure
-    except ImportError:
-        return False
-
-    # Between dollar signs, someone's text would be read as TeX.
-    with rc_context({"text.parse_math": False, "text.usetex": False}):
-        figure = Figure(figsize=(11, 4.2), layout="constrained")
-        figure.suptitle(f"{profile.kernel} on {profile.device}\n{profile.case}", fontsize=10)
-        _curve(figure.add_subplot(1, 2, 1), profile)
-        _tiles(figure.add_subplot(1, 2, 2), profile)
-        with writing(file):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(file, format="png", dpi=120)
-    return True
+_CHARTS = (charts.curve, charts.tiles)
+_WIDTH, _HEIGHT = 5.2, 3.2  # of one chart, in inches
+_AXES = (0.14, 0.22, 0.79, 0.69)  # fixed, since a layout engine draws everything twice
 
 
-def _curve(chart: Axes, profile: Profile) -> None:
-    errors, inputs = axes.ErrorAxis.of(profile), axes.InputAxis.of(profile)
-    points = list(zip(inputs.places, (error for _, error in profile.curve), strict=True))
-    finite = "within the claim" if math.isfinite(profile.bound) else "finite"
-    for colour, label in (_WITHIN, finite), (_OVER, "over the claim"), (_WILD, "NaN or infinite"):
-        some = [(x, errors.place(error)) for x, error in points if _hue(profile, error) == colour]
-        chart.scatter([x for x, _ in some], [y for _, y in some], 14, color=colour, label=label)
-    if math.isfinite(profile.bound):
-        label = f"claim {number(profile.bound)}"
-        chart.axhline(errors.place(profile.bound), color="black", linestyle="--", label=label)
-    chart.set_xticks([place for place, _ in inputs.ticks], [text for _, text in inputs.ticks])
-    chart.set_yticks([place for place, _ in errors.ticks], [text for _, text in errors.ticks])
-    chart.set(xlim=(-0.02, 1.02), ylim=(0, 1), xlabel=inputs.title)
-    chart.set_ylabel(f"worst {axes.error_title(profile)}")
-    chart.grid(axis="y", alpha=0.3)
-    chart.figure.legend(loc="outside lower center", ncols=4, frameon=False)
+def svgs(profile: Profile) -> list[str]:
+    """One element for each chart, so that a narrow page can stack them."""
+    drawn = []
+    with _styled():
+        for draw in _CHARTS:
+            figure, text = Figure((_WIDTH, _HEIGHT)), io.StringIO()
+            draw(figure.add_axes(_AXES), profile)
+            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            figure.savefig(text, format="svg", transparent=True, metadata=unsigned)
+            # A page has no use for the XML prologue, and every chart numbers its groups alike.
+            svg = text.getvalue()
+            drawn.append(re.sub(r'(?<=<g) id="\w[\w.]*"', "", svg[svg.index("<svg") :]))
+    return drawn
 
 
-def _tiles(chart: Axes, profile: Profile) -> None:
-    rows, columns = axes.extent(profile)
-    image = [
-        [(*_hue(profile, error), strength) for error, strength in zip(*pair, strict=True)]
-        for pair in zip(profile.tiles, axes.strengths(profile), strict=True)
-    ]
-    if image:
-        edges = (-0.5, columns - 0.5, rows - 0.5, -0.5)
-        chart.imshow(image, aspect="auto", interpolation="nearest", extent=edges)
-    chart.locator_params(integer=True, min_n_ticks=1)
-    chart.set(xlabel=f"column of {profile.output}{list(profile.shape)}", ylabel="row")
+def save_plot(profile: Profile, file: Path) -> None:
+    with _styled(), writing(file):
+        figure = Figure((_WIDTH * len(_CHARTS), _HEIGHT + 0.6))
+        head, body = figure.subfigures(2, height_ratios=(0.6, _HEIGHT), squeeze=False).flat
+        title = f"{profile.kernel} on {profile.device}\n{profile.case}"
+        head.suptitle(printable(title), y=0.8)
+        for draw, part in zip(_CHARTS, body.subfigures(1, len(_CHARTS)), strict=True):
+            draw(part.add_axes(_AXES), profile)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(file, format="png", dpi=130)
 
 
-def _hue(profile: Profile, error: float) -> tuple[float, float, float]:
-    if not math.isfinite(error):
-        return _WILD
-    return _OVER if axes.misses(profile, error) else _WITHIN
+@contextmanager
+def _styled() -> Iterator[None]:
+    """From matplotlib's defaults, so that nobody's matplotlibrc changes a report."""
+    ours = Path(__file__).with_name("charts.mplstyle")
+    with style.context(ours, after_reset=True), warnings.catch_warnings():
+        # A name may be in any script, and the browser sets it in a font of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
