@@ -17,7 +17,8 @@ def zoo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def checked(zoo):
-    return zoo.check("--timeout", 12, env={"GITHUB_TOKEN": "secret"})
+    """Nothing here hangs, so nothing races a limit. `test_blame.py` has those that do."""
+    return zoo.check("--timeout", 3600, env={"GITHUB_TOKEN": "secret"})
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,6 @@ def checked(zoo):
         ("half_sum_in_lanes", {"stress"}),
         ("raises", {"runs"}),
         ("crashes", {"runs"}),
-        ("hangs", {"runs"}),
         ("parity_within_0", {"parity"}),
         ("speedup_slow", {"speedup"}),
         ("guard_open_ended_gate_warm_up", {"guard"}),
@@ -72,7 +72,6 @@ def test_a_sound_kernel_passes_whatever_its_neighbours_did(checked, kernel):
         ("min_reads_too_far", "memory", "reads outside x: a large negative number"),
         ("rarely_unstable", "bit_stable", "1 of 16 runs"),
         ("crashes", "runs", "n=17"),
-        ("hangs", "runs", "time limit of 12 s"),
         ("speedup_on_no_case", "speedup", "no case fits"),
         ("guard_open_ended_gate_warm_up", "guard", "true at compute capability 121,"),
         ("guard_gate_eager_warm_up", "guard", "launches at compute capability 100 to 200"),
@@ -94,7 +93,6 @@ def test_a_failure_says_what_happened(checked, kernel, claim, words):
         ("reference_single_precision", "references.py", "as float32, not float64"),
         ("reference_wrong_shape", "references.py", "in the shape (1, 1), not (1,)"),
         ("reference_changes_its_input", "references.py", "read-only"),
-        ("reference_never_ends", "contracts/zoo.yml", "its reference did not finish"),
     ],
 )
 def test_what_is_not_the_kernels_fault_is_an_error_and_no_record(checked, kernel, file, words):

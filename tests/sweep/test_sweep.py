@@ -1,6 +1,7 @@
 """Sweeps that the host judges: their order, their blocks, and how they fail."""
 
 import itertools
+import os
 import subprocess
 from contextlib import closing
 
@@ -233,7 +234,7 @@ def test_a_short_sweep_starts_no_process_and_reports_its_progress(tmp_path, monk
     monkeypatch.delattr(subprocess, "Popen")
     pulses, contract = [], wgsl(tmp_path, wrong_at(NEEDLE), requires="n <= 32768")
     assert worst(tmp_path, contract, cores=16, clock=Clock(pulses.append)) == [(0.5, NEEDLE)]
-    assert sorted({heartbeat.done for heartbeat in pulses}) == [0.5, 0.625, 0.75, 0.875]
+    assert sorted({activity.done for activity in pulses}) == [0, 0.5, 0.625, 0.75, 0.875]
 
 
 def test_several_processes_name_the_first_of_equally_bad_inputs_and_then_end(tmp_path, panel):
@@ -245,7 +246,9 @@ def test_several_processes_name_the_first_of_equally_bad_inputs_and_then_end(tmp
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("os.kill(os.getpid(), 9)", "a process that judges the sweep ended with code -9"),
+        ("os.kill(os.getpid(), 9)", r"refs.py: its reference crashed in refs.py:negated.*Killed"),
+        ("os.abort()", "refs.py:3: its reference crashed .* at the sweep"),
+        ("os._exit(0)", "its reference crashed .* exited with 0"),
         ("raise ValueError('no')", "refs.py:3: negated raised ValueError: no"),
     ],
 )
@@ -256,6 +259,20 @@ def test_a_fault_in_a_judging_process_is_an_error_and_no_hang(tmp_path, panel, f
     with pytest.raises(CheckError, match=message):
         worst(tmp_path, contract, cores=2)
     assert [process.returncode is not None for process in panel] == [True, True]
+
+
+def test_a_judge_that_dies_outside_the_reference_is_the_runners_fault(tmp_path, panel):
+    code = f"""
+import os
+from kernel_ledger.sweep.judge import Judge
+if os.getpid() != {os.getpid()}: Judge.findings = lambda self: os.abort()
+def negated(x): return -x
+"""
+    op = {"like": "neg", "reference": "refs.py:negated"}
+    contract = wgsl(tmp_path, "out[i] = -x[i];", files={"refs.py": code}, op=op)
+    with pytest.raises(CheckError, match="a process that judges the sweep was killed") as raised:
+        worst(tmp_path, contract, cores=2)
+    assert raised.value.problem.fault == "runner"
 
 
 def test_a_needle_that_an_exhaustive_seed_found_is_tried_again_by_a_sampled_check(repo):

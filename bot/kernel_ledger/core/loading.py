@@ -6,8 +6,9 @@ import importlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import machinery
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,9 @@ from typing import Any
 
 from kernel_ledger.core.includes import Function, import_roots
 from kernel_ledger.core.problems import CheckError, unknown
+
+# The function of the innermost `blaming`, for those who must name it after a crash.
+BLAMED: ContextVar[Function | None] = ContextVar("blamed", default=None)
 
 
 class NoFunctionError(Exception):
@@ -72,13 +76,16 @@ def find(module: ModuleType, name: str, noun: str = "function") -> Callable[...,
 @contextmanager
 def blaming(root: Path, function: Function, lead: str) -> Iterator[None]:
     """Turn whatever the contract's own Python raises into an error at its line."""
+    outer = BLAMED.set(function)
     try:
         yield
     except CheckError:
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # Even `pytest.skip` must not end the process.
         message, file, line = describe(error, root)
         raise CheckError(f"{lead} {message}", file=file or function.path, line=line) from None
+    finally:
+        BLAMED.reset(outer)
 
 
 def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | None]:
@@ -86,11 +93,15 @@ def describe(error: BaseException, root: Path) -> tuple[str, str | None, int | N
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
-    message = f"{type(error).__name__}: {error}"
-    for filename, line in reversed(places):
+    return f"{type(error).__name__}: {error}", *place_in(root, reversed(places))
+
+
+def place_in(root: Path, places: Iterable[tuple[str, int | None]]) -> tuple[str | None, int | None]:
+    """The first of these files and lines that is the repository's."""
+    for filename, line in places:
         if _is_the_repositorys(Path(filename), [root]):
-            return message, Path(filename).relative_to(root).as_posix(), line
-    return message, None, None
+            return Path(filename).relative_to(root).as_posix(), line
+    return None, None
 
 
 _added_roots: list[str] = []

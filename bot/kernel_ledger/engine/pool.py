@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
-import signal
-import subprocess
-import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.connection import Pipe, wait
 
 from kernel_ledger.contracts.claims import Speedup
+from kernel_ledger.core.channel import ready
+from kernel_ledger.core.children import Child, ChildDiedError, stop_all
 from kernel_ledger.core.problems import CheckError
-from kernel_ledger.engine.clock import Heartbeat
+from kernel_ledger.engine.clock import Activity
+from kernel_ledger.engine.crashes import reference_crash
 from kernel_ledger.engine.job import Finished, Job, Progress, Started
 from kernel_ledger.ledger.verdict import Measurement
 
 _MOST_WORKERS = 8
 _START_SECONDS = 120
-# The repository's code gets no token, and no file through which it could steer later steps.
-_WITHHELD = re.compile(
-    r"TOKEN|SECRET|PASSWORD|^ACTIONS_|^INPUT_|^GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)$"
-)
+_STALL_SECONDS = 600  # in one step that is neither the kernel's nor the reference's
 
 
 def run_jobs(jobs: Sequence[Job], progress: Progress | None = None) -> dict[str, Measurement]:
@@ -44,16 +38,16 @@ class Session:
         process = self._process = self._process or _Process(threads=1)
         process.begin(job)
         while not (finished := process.poll()):
-            wait([process.connection], timeout=0.2)
+            ready([process.child.channel], 0.2)
             if progress:
-                progress(process.heartbeat.done, [job.contract.name])
+                progress(process.activity.done, [job.contract.name])
         if not finished.reusable:
             self.close()
         return finished.measurement
 
     def close(self) -> None:
         if self._process:
-            self._process.kill()
+            self._process.child.stop()
         self._process = None
 
 
@@ -72,13 +66,12 @@ class _Pool:
         try:
             while self.waiting or self.busy:
                 self._hand_out()
-                wait([process.connection for process in self.busy], timeout=0.2)
+                ready([process.child.channel for process in self.busy], 0.2)
                 self._collect()
-                done = len(self.found) + sum(process.heartbeat.done for process in self.busy)
+                done = len(self.found) + sum(process.activity.done for process in self.busy)
                 self.progress(done, [process.job.contract.name for process in self.busy])
         finally:
-            for process in (*self.idle, *self.busy):
-                process.kill()
+            stop_all([process.child for process in (*self.idle, *self.busy)])
         return self.found
 
     def _hand_out(self) -> None:
@@ -97,93 +90,68 @@ class _Pool:
                 if finished.reusable:
                     self.idle.append(process)
                 else:
-                    process.kill()
+                    process.child.stop()
 
 
 class _Process:
     def __init__(self, threads: int) -> None:
-        self.connection, theirs = Pipe()
-        self.output = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `kill`)
-        environment = {k: v for k, v in os.environ.items() if not _WITHHELD.search(k)}
-        environment.setdefault("OPENBLAS_NUM_THREADS", str(threads))
-        # -P keeps a repository's own `numpy.py` from standing in for the real one.
-        command = [sys.executable, "-P", "-m", "kernel_ledger.engine.worker", str(theirs.fileno())]
-        self.process = subprocess.Popen(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=self.output,
-            stderr=subprocess.STDOUT,
-            pass_fds=[theirs.fileno()],
-            start_new_session=True,
-        )
-        theirs.close()
+        environment = {"OPENBLAS_NUM_THREADS": str(threads), **os.environ}
+        self.child = Child(f"{__package__}.worker", environment, new_session=True)
 
     def begin(self, job: Job) -> None:
         self.job = job
         self.started: Started | None = None
-        self.heartbeat, self.heard = Heartbeat(), time.monotonic()
-        self.output_start = os.fstat(self.output.fileno()).st_size
-        with suppress(OSError):  # `poll` will find that it has died
-            self.connection.send(job)
+        self.activity = Activity(changed=time.monotonic())
+        with suppress(ChildDiedError), self.child.talking() as channel:  # `poll` will meet it again
+            channel.send(job)
 
     def poll(self) -> Finished | None:
         try:
-            while self.connection.poll():
-                message, self.heard = self.connection.recv(), time.monotonic()
-                if isinstance(message, Finished):
-                    return message
-                if isinstance(message, Started):
+            with self.child.talking() as channel:
+                while ready([channel], 0):
+                    if isinstance(message := channel.receive(), Finished):
+                        return message
                     self.started = message
-                elif self.started:
-                    self.heartbeat = message
             measurement = self._overdue()
-        except (EOFError, OSError):
-            measurement = self._crashed()
+        except ChildDiedError as death:
+            measurement = self._crashed(death)
         return Finished(measurement, reusable=False) if measurement else None
 
-    def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        # A process that is stuck in a GPU's driver may outlive its SIGKILL.
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout=30)
-        self.connection.close()
-        self.output.close()
-
     def _overdue(self) -> Measurement | None:
-        job, heartbeat, silence = self.job, self.heartbeat, time.monotonic() - self.heard
-        limit = job.options.seconds
+        # The time is taken first, or a delay here would be added to work that has since ended.
+        job, now, limit = self.job, time.monotonic(), self.job.options.seconds
         if self.started is None:
+            if now - self.activity.changed <= _START_SECONDS:
+                return None
             late = f"the device did not open within {_START_SECONDS} s; check its driver"
-            return (
-                job.failed(None, CheckError(late, fault="runner"))
-                if silence > _START_SECONDS
-                else None
-            )
+            return job.failed(None, CheckError(late, fault="runner"))
+        activity, device = self._look(), self.started.device
         late = f"did not finish within the time limit of {limit:g} s"
-        if heartbeat.reference_seconds and heartbeat.reference_seconds + silence > limit:
-            error = job.contract.error(f"its reference {late}, at {heartbeat.doing}", "op")
-            return job.failed(self.started.device, error)
-        if heartbeat.kernel_seconds + silence > limit:
-            return job.stopped(self.started.device, f"it {late}", heartbeat.doing)
+        if activity.reference_seconds(now) > limit:
+            function = activity.function or job.contract.op.reference
+            where = f"in {function} at {activity.doing}" if function else f"at {activity.doing}"
+            return job.failed(device, job.contract.error(f"its reference {late}, {where}", "op"))
+        if activity.kernel_seconds(now) > limit:
+            return job.stopped(device, f"it {late}", activity.doing)
+        if now - activity.changed > limit + _STALL_SECONDS:
+            stalled = f"measuring stalled at {activity.doing or 'the start'}; check the driver"
+            return job.failed(device, CheckError(stalled, fault="runner"))
         return None
 
-    def _crashed(self) -> Measurement:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout=5)
-        code = self.process.returncode or 0
-        how = (
-            f"was killed ({signal.strsignal(-code)})"
-            if code < 0
-            else f"ended with exit code {code}"
-        )
-        self.output.seek(max(self.output_start, os.fstat(self.output.fileno()).st_size - 600))
-        said = self.output.read().decode(errors="replace").strip()
-        message = f"the process that measures it {how}" + (f", after:\n{said}" if said else "")
+    def _crashed(self, death: ChildDiedError) -> Measurement:
+        job, message = self.job, death.words("the process that measures it")
         if self.started is None:
-            return self.job.failed(None, CheckError(message, fault="runner"))
-        return self.job.stopped(self.started.device, message, self.heartbeat.doing)
+            return job.failed(None, CheckError(message, fault="runner"))
+        activity = self._look()
+        if error := reference_crash(job.root, activity, death):
+            return job.failed(self.started.device, error)
+        return job.stopped(self.started.device, message, activity.doing)
+
+    def _look(self) -> Activity:
+        """A note that is half written shows a worker on the move, and blames nobody."""
+        moving = Activity(self.activity.doing, self.activity.done, changed=time.monotonic())
+        self.activity = Activity.decode(self.child.channel.posted()) or moving
+        return self.activity
 
 
 def _is_timed(job: Job) -> bool:

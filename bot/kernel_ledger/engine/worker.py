@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import sys
-import threading
-import time
 import traceback
 from dataclasses import replace
-from multiprocessing.connection import Connection
 
 from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import Context, KernelError, NoDeviceError
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.channel import Channel
+from kernel_ledger.core.children import forget_output
 from kernel_ledger.core.devices import Device, Platform
 from kernel_ledger.core.problems import CheckError
-from kernel_ledger.engine.clock import Clock, Heartbeat
+from kernel_ledger.engine.clock import Clock
 from kernel_ledger.engine.guard import check_guard
 from kernel_ledger.engine.job import Finished, Job, Started
 from kernel_ledger.engine.launching import dispatches
@@ -25,63 +21,51 @@ from kernel_ledger.engine.measuring import Measurer
 from kernel_ledger.ledger.records import Finding
 from kernel_ledger.ledger.verdict import Measurement
 
-_HEARTBEAT_SECONDS = 0.1
-
 
 class Worker:
-    def __init__(self, parent: Connection) -> None:
+    def __init__(self, parent: Channel) -> None:
         self.parent = parent
         self.contexts: dict[Platform, Context] = {}
-        self.clock: Clock | None = None
-        self.doing = ""
-        self._sending = threading.Lock()
 
     def serve(self) -> None:
-        threading.Thread(target=self._keep_in_touch, daemon=True).start()
         while True:
-            job: Job = self.parent.recv()
+            job: Job = self.parent.receive()
+            forget_output()
             measurement = self.measure(job)
-            self.clock = None
             # The project's guard ran in this process, and any fault may have poisoned a context.
             stopped = any(r.claim == "runs" and r.result == "fail" for r in measurement.records)
             faulty = any(problem.fault != "coverage" for problem in measurement.problems)
-            self.send(Finished(measurement, reusable=not (stopped or faulty or job.contract.guard)))
-
-    def send(self, message: Started | Heartbeat | Finished) -> None:
-        if isinstance(message, Heartbeat):
-            self.doing = message.doing
-        with self._sending:
-            self.parent.send(message)
+            reusable = not (stopped or faulty or job.contract.guard)
+            self.parent.send(Finished(measurement, reusable))
 
     def measure(self, job: Job) -> Measurement:
         device: Device | None = None
+        clock = Clock(lambda activity: self.parent.post(activity.encode()))
         try:
             context = self._context_for(job)
             launched = context is not None and job.contract.fits(context.device)
             device = context.device if context and launched else None
-            self.send(Started(device))
-            self.doing, self.clock = "", Clock(self.send)
+            clock.progress("")  # in place of the last kernel's note
+            self.parent.send(Started(device))
             if context and job.task:
-                return job.task(job, context, self.clock)
+                return job.task(job, context, clock)
             if context and launched:
-                return Measurer(
-                    job, context, lambda other: self._partner(job, other), self.clock
-                ).run()
+                return Measurer(job, context, lambda other: self._partner(job, other), clock).run()
             reporting = (context.device,) if context else ()
-            return replace(_compile_only(job, self.clock), devices=reporting)
+            return replace(_compile_only(job, clock), devices=reporting)
         except NoDeviceError as error:
             return _without_a_device(job, error)
         except KernelError as error:
-            return job.stopped(device, str(error), self.doing, error.file, error.line)
+            return job.stopped(device, str(error), clock.doing, error.file, error.line)
         except CheckError as error:
             return job.failed(device, error)
         except MemoryError:
-            message = f"the host ran out of memory at {self.doing}; use smaller `cases`"
+            message = f"the host ran out of memory at {clock.doing}; use smaller `cases`"
             return job.failed(device, job.contract.error(message, "cases", "runner"))
         except Exception as error:  # left alone, it would look like the kernel's crash
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = (
-                f"{error!r} in {place.name}, line {place.lineno}, at {self.doing or 'the start'}"
+                f"{error!r} in {place.name}, line {place.lineno}, at {clock.doing or 'the start'}"
             )
             bug = CheckError(
                 f"kernel-ledger itself failed ({cause}); please report it", fault="runner"
@@ -112,18 +96,6 @@ class Worker:
                 raise CheckError(message, fault="runner")
             self.contexts[platform] = context
         return self.contexts[platform]
-
-    def _keep_in_touch(self) -> None:
-        """Send a heartbeat now and then, and take every child along if the parent is gone."""
-        parent = os.getppid()
-        while os.getppid() == parent:
-            try:
-                if clock := self.clock:
-                    clock.tick()
-            except OSError:
-                break
-            time.sleep(_HEARTBEAT_SECONDS)
-        os.killpg(0, signal.SIGKILL)
 
 
 def _compile_only(job: Job, clock: Clock) -> Measurement:
@@ -158,8 +130,5 @@ def _guard_alone(job: Job) -> Measurement:
     return Measurement(records=(job.record(None, guard, tally.figure, evidence),))
 
 
-if __name__ == "__main__":
-    try:
-        Worker(Connection(int(sys.argv[1]))).serve()
-    except (EOFError, BrokenPipeError, ConnectionResetError):
-        os.killpg(0, signal.SIGKILL)
+def serve(parent: Channel) -> None:
+    Worker(parent).serve()

@@ -8,14 +8,11 @@ from __future__ import annotations
 import math
 import mmap
 import os
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +22,11 @@ from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
+from kernel_ledger.core.channel import Channel, ready
+from kernel_ledger.core.children import Child, ChildDiedError, stop_all
 from kernel_ledger.core.problems import CheckError
+from kernel_ledger.engine.clock import Activity
+from kernel_ledger.engine.crashes import reference_crash
 from kernel_ledger.sweep.judge import Judge, length_of, part_of
 from kernel_ledger.sweep.space import Findings, Space
 
@@ -63,44 +64,37 @@ class JudgeSetup:
 
 class _JudgeProcess:
     def __init__(self, judge: Judge, slot_length: int) -> None:
-        self.connection, theirs = Pipe()
-        with theirs, os.fdopen(os.memfd_create("kernel-ledger-sweep"), "rb") as memory:
+        with os.fdopen(os.memfd_create("kernel-ledger-sweep"), "rb") as memory:
             root, contract = judge.reference.root, judge.reference.contract
             self.setup = JudgeSetup(
                 root, contract, judge.space, judge.block, memory.fileno(), slot_length
             )
             self.slots = self.setup.slots()
-            # It stays in the worker's process group, and so ends with it.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.judge_process", str(theirs.fileno())],
-                env=os.environ | _ENVIRONMENT,
-                pass_fds=[theirs.fileno(), memory.fileno()],
+            self.child = Child(
+                f"{__package__}.judge_process", os.environ | _ENVIRONMENT, inherit=[memory.fileno()]
             )
 
     def send(self, message: object) -> None:
-        with self._alive():
-            self.connection.send(message)
+        with self._talking() as channel:
+            channel.send(message)
 
     def receive(self) -> Any:
-        with self._alive():
-            message = self.connection.recv()
+        with self._talking() as channel:
+            message = channel.receive()
         if isinstance(message, CheckError):
             raise message
         return message
 
-    def dismiss(self) -> None:
-        self.process.kill()
-        self.connection.close()
-
     @contextmanager
-    def _alive(self) -> Iterator[None]:
+    def _talking(self) -> Iterator[Channel]:
         try:
-            yield
-        except (EOFError, OSError):
-            ended = f"a process that judges the sweep ended with code {self.process.wait()}"
-            raise CheckError(
-                f"{ended}; see whether the host has memory to spare", fault="runner"
-            ) from None
+            with self.child.talking() as channel:
+                yield channel
+        except ChildDiedError as death:
+            last = Activity.decode(self.child.channel.posted()) or Activity()
+            ended = death.words("a process that judges the sweep")
+            ours = CheckError(f"{ended}; see whether the host has memory to spare", fault="runner")
+            raise reference_crash(self.setup.root, last, death) or ours from None
 
 
 class JudgePool:
@@ -110,10 +104,10 @@ class JudgePool:
         self._clock, self._total = judge.reference.clock, judge.space.total
         self._slot_length = judge.piece * max(1, min(judge.block.work, _SLOT) // judge.piece)
         self._copiers = ThreadPoolExecutor(math.ceil(size / _JUDGES_FOR_A_COPIER))
-        self._members: dict[Connection, _JudgeProcess] = {}
+        self._members: dict[Channel, _JudgeProcess] = {}
         try:
             for member in (_JudgeProcess(judge, self._slot_length) for _ in range(size)):
-                self._members[member.connection] = member
+                self._members[member.child.channel] = member
                 member.send(member.setup)
         except OSError as error:
             self.close()
@@ -142,18 +136,15 @@ class JudgePool:
 
     def close(self) -> None:
         self._copiers.shutdown()
-        for member in self._members.values():
-            member.dismiss()
-        for member in self._members.values():
-            member.process.wait()
+        stop_all([member.child for member in self._members.values()])
 
     def _wait_for(self, free: int) -> None:
         """Collect every slot that has come back, and go on until so many are free."""
         while True:
             # If a judge hangs, it is in the reference, and the time limit on that stops it.
             with self._clock.reference():
-                ready = wait(self._members, timeout=0 if len(self._free) >= free else None)
-            for member in (one for one in self._members.values() if one.connection in ready):
+                back = ready(list(self._members), 0 if len(self._free) >= free else None)
+            for member in (self._members[channel] for channel in back):
                 self._free.append((member, member.receive()))
             if len(self._free) >= free:
                 return

@@ -145,6 +145,43 @@ def test_a_reply_that_is_not_plain_data_is_refused(load):
         case(program).results()
 
 
+def test_a_pickle_in_a_sound_frame_is_not_unpickled(load, tmp_path):
+    program = load("""
+        import gc, os
+        from kernel_ledger.core.channel import Channel
+        class Marks:
+            def __reduce__(self): return os.mkdir, (os.path.abspath("mark"),)
+        def main(x, out): next(o for o in gc.get_objects() if type(o) is Channel).send(Marks())
+    """)
+    with pytest.raises(KernelError, match="not its own"):
+        case(program).results()
+    assert not (tmp_path / "mark").exists()
+
+
+def test_a_kernel_that_prints_without_end_fills_no_file_and_its_last_words_are_kept(load):
+    program = load("""
+        import os, resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
+        def main(x, out):
+            for _ in range(64): print("noise" * 200_000)
+            out[...] = -x
+        def aborts(x, out): print("last words"); os.abort()
+    """)
+    assert np.array_equal(case(program).results()["out"], -VALUES)
+    with pytest.raises(KernelError, match=r"Aborted.*noise\nlast words$") as raised:
+        case(program, "aborts").results()
+    assert len(str(raised.value)) < 1000
+
+
+def test_the_files_that_a_kernel_read_are_known_once_it_is_closed(load, tmp_path):
+    for name in ("helper.py", "late.txt", "unused.txt"):
+        (tmp_path / name).touch()
+    program = load("import helper\ndef main(x, out): open('late.txt').close()")
+    case(program).run()
+    program.close()
+    assert program.opened() == {"k.py", "helper.py", "late.txt"}
+
+
 def test_an_array_library_that_does_not_work_is_the_runners_fault(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise ImportError('built for the CPU')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)

@@ -96,11 +96,6 @@ def crashes(x, out):
     out[:] = -x
 
 
-def hangs(x, out):
-    while True:
-        time.sleep(1)
-
-
 def needs_a_package(x, out):
     import a_package_that_nobody_has  # noqa: F401
 

@@ -20,8 +20,3 @@ def wrong_shape(x):
 def changes_its_input(x):
     x *= -1
     return x
-
-
-def never_ends(x):
-    while True:
-        pass

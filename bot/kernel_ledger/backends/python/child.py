@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
-import pickle
-import signal
-import socket
-import sys
 from collections.abc import Callable
-from io import BufferedRWPair
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +11,11 @@ import numpy as np
 from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
 from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
-from kernel_ledger.backends.python.process import Reply, stream_of
+from kernel_ledger.backends.python.process import Reply
 from kernel_ledger.backends.python.program import BoundCalls
+from kernel_ledger.core.channel import Channel
 from kernel_ledger.core.loading import describe
+from kernel_ledger.core.opened import noting
 from kernel_ledger.core.problems import CheckError
 
 _MAX_MESSAGE = 4000
@@ -29,29 +25,31 @@ _ANSWERED = {"bind", "read", "seconds", "close"}
 class Server:
     """Each public method serves the request of its name."""
 
-    def __init__(self, stream: BufferedRWPair) -> None:
-        self._stream = stream
-        self._root, self._code, self._ordinal = pickle.load(stream)
+    def __init__(self, parent: Channel) -> None:
+        self._parent = parent
+        self._root, self._code, self._ordinal = parent.receive()
         self._launcher = Launcher(self._root, self._code)
         self._library = Numpy()
         self._buffers: dict[int, Array] = {}
         self._launches: dict[int, BoundCalls] = {}
         self._reply = Reply()  # the next one; a fault waits here until it is asked for
         self._payload: list[Bytes] = []
+        self._told: set[str] = set()  # the opened files that the parent knows of
 
     def serve(self) -> None:
         os.chdir(self._root)
-        self._attempt(self._open)
-        while True:
-            verb, *args = pickle.load(self._stream)
-            if verb == "write":
-                data = np.empty(args.pop(), np.uint8)
-                self._stream.readinto(data.data)
-                args.append(data)
-            if not self._reply.fault or verb in ("allocate", "write", "free"):
-                self._attempt(getattr(self, verb), *args)
-            if verb in _ANSWERED:
-                self._answer()
+        with noting(self._root) as opened:
+            self._attempt(self._open)
+            while True:
+                verb, *args = self._parent.receive()
+                if verb == "write":
+                    data = np.empty(args.pop(), np.uint8)
+                    self._parent.read_into(data.data)
+                    args.append(data)
+                if not self._reply.fault or verb in ("allocate", "write", "free"):
+                    self._attempt(getattr(self, verb), *args)
+                if verb in _ANSWERED:
+                    self._answer(opened)
 
     def allocate(self, number: int, size: int) -> None:
         try:
@@ -121,11 +119,13 @@ class Server:
             if not self._reply.fault:
                 self._reply = _explain(error, self._root)
 
-    def _answer(self) -> None:
-        self._stream.write(self._reply.model_dump_json().encode() + b"\n")
-        for array in self._payload:
-            self._stream.write(array.data)
-        self._stream.flush()
+    def _answer(self, opened: set[str]) -> None:
+        # With each reply, so that a crash loses only the latest.
+        if news := opened - self._told:
+            self._told |= news
+            self._reply = self._reply.model_copy(update={"opened": tuple(map(_text, news))})
+        body = self._reply.model_dump_json().encode()
+        self._parent.send_bytes(body, [array.data for array in self._payload])
         self._reply, self._payload = Reply(), []
 
 
@@ -137,32 +137,17 @@ def _explain(error: BaseException, root: Path) -> Reply:
     if isinstance(error, UnlaunchableError):
         return Reply(fault="unlaunchable", message=str(error))
     message, file, line = describe(error, root)
-    message = message.strip()[:_MAX_MESSAGE].encode(errors="replace").decode()
+    message = _text(message.strip()[:_MAX_MESSAGE])
     if isinstance(error, ModuleNotFoundError):
         remedy = "install it where the kernels are measured, or add its folder to `pythonpath`"
         return Reply(fault="runner", message=f"{message}; {remedy}", file=file, line=line)
     return Reply(fault="kernel", message=message, file=file, line=line)
 
 
-def _die_with_parent(lifeline: int) -> None:
-    """Have the system kill this process when the pipe's other end closes, whatever it is doing.
-
-    PR_SET_PDEATHSIG would also fire when the thread that loaded the program ends.
-    """
-    if sys.platform == "linux":
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    else:
-        signal.signal(signal.SIGIO, lambda *_: os._exit(1))
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+def _text(words: str) -> str:
+    """Without the lone surrogates that JSON can't hold."""
+    return words.encode(errors="replace").decode()
 
 
-def main(channel: int, lifeline: int) -> None:
-    _die_with_parent(lifeline)
-    os.set_inheritable(channel, False)
-    del sys.argv[1:]
-    Server(stream_of(socket.socket(fileno=channel))).serve()
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def serve(parent: Channel) -> None:
+    Server(parent).serve()

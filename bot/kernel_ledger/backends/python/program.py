@@ -105,6 +105,10 @@ class PythonProgram:
         finally:
             self._process.stop()
 
+    def opened(self) -> frozenset[str]:
+        """The repository's files that the kernel's process has read. It is whole after `close`."""
+        return frozenset(self._process.opened)
+
 
 def _plain(argument: Argument) -> Argument:
     """Not every mapping can be pickled, and `f32(1)` is to arrive as a float."""

@@ -11,7 +11,7 @@ kernels:
     matrix:
       NAME: [neg, all_nan, one_wrong_element, rarely_unstable, writes_past_the_end,
              writes_before_the_start, accumulates, changes_its_input, tampers_with_numpy, slow,
-             raises, crashes, hangs, needs_a_package, sees_no_token]
+             raises, crashes, needs_a_package, sees_no_token]
   zeroed: {entry: accumulates, zeroed: [out]}
   in_place: {entry: in_place, args: [x], inplace: {out: x}}
   waived: {entry: changes_its_input, waive: {memory: callers expect it, stress: no longer needed}}
@@ -35,7 +35,7 @@ kernels:
     inputs: {a: {range: [0x1p60, 0x1p61]}}
     claims: {}
   reference_${NAME}:
-    matrix: {NAME: [raises, single_precision, wrong_shape, changes_its_input, never_ends]}
+    matrix: {NAME: [raises, single_precision, wrong_shape, changes_its_input]}
     entry: neg
     op: {like: neg, reference: "references.py:${NAME}"}
 
@@ -53,7 +53,7 @@ kernels:
     claims: {max_absolute: 0, speedup: {over: slow, at_least: 3, sizes: n > 5000}}
   guard_${CHECK}_${WARMUP}:
     matrix: {CHECK: [gate, open_ended_gate], WARMUP: [warm_up, eager_warm_up]}
-    entry: hangs
+    entry: crashes
     devices: 89 <= cc < 100
     claims:
       max_absolute: 0
