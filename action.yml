@@ -28,7 +28,7 @@ inputs:
   results:
     description: >-
       For `publish` and `reseed`, a folder of result files. Without it, `publish` takes the results
-      that the pull request's last run stored.
+      that the pull request's last run stored, and on a schedule it reads the approvals again.
     default: ""
   allow-software:
     description: Accept figures from a software adapter, such as lavapipe.

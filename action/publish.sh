@@ -8,14 +8,21 @@ if [[ $KL_MODE == reseed ]]; then arguments=(reseed); else arguments=(publish); 
 [[ $KL_REPORT_ONLY == true && $KL_MODE != reseed ]] && arguments+=(--report-only)
 
 # With no files the command still runs, so that a lost runner ends in a status that says so.
+files=()
 if [[ $KL_MODE == check ]]; then
   folder=$KL_FOLDER/out
-  [[ -f $folder/results.json ]] && arguments+=("$folder/results.json")
+  [[ -f $folder/results.json ]] && files=("$folder/results.json")
 elif [[ -d $KL_RESULTS ]]; then
   folder=$(realpath "$KL_RESULTS")
   mapfile -d '' -t files < <(find "$folder" -type f -name '*.json' -print0 | sort -z)
-  arguments+=("${files[@]}")
 fi
+
+# On these events, no files means "read the approvals again", which would hide a lost measurement.
+if [[ $KL_MODE != reseed && $GITHUB_EVENT_NAME =~ ^(schedule|workflow_dispatch)$ ]]; then
+  [[ ${files[*]} || ($KL_MODE == publish && ! $KL_RESULTS) ]] ||
+    fail "no results arrived; see whether the job that measures ran, and run it again"
+fi
+arguments+=("${files[@]}")
 
 [[ $KL_IMAGE ]] || exec "$KL_COMMAND" "${arguments[@]}"
 

@@ -242,6 +242,19 @@ def test_publishing_goes_ahead_with_no_results_so_that_the_status_says_so(host):
     assert host.words("publish") == ["publish"]
 
 
+@pytest.mark.parametrize("event", ["schedule", "workflow_dispatch"])
+def test_a_lost_measurement_on_a_schedule_is_not_taken_for_a_reading_of_approvals(host, event):
+    for inputs in ({"mode": "check"}, {"mode": "publish", "results": str(host.home / "none")}):
+        env = {"STAND_IN_MEASURES": "sys.exit(137)"}
+        job = host.run(event, env, container="false", **inputs)
+
+        assert "no results arrived" in job.log
+        assert host.calls("publish") == []
+
+    host.run(event, mode="publish", container="false")
+    assert host.words("publish") == ["publish"]
+
+
 def test_every_result_file_below_the_folder_is_handed_on(host):
     files = [host.home / "all results" / name / "results.json" for name in ("a", "b c")]
     for file in files:

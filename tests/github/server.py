@@ -100,6 +100,9 @@ class GitHub:
         command = ["git", "-C", self.origin, "rev-parse", f"refs/heads/{branch}"]
         return subprocess.check_output(command, text=True).strip()
 
+    def move(self, number, base):
+        self.pulls[number]["base"]["ref"] = base
+
     def review(self, number, login, state="APPROVED"):
         commit = self.pull(number)["head"]["sha"]
         review = {"id": next(self._ids), "user": user(login), "state": state, "commit_id": commit}
@@ -114,10 +117,11 @@ class GitHub:
         self.comments.append((number, comment))
         return comment
 
-    def run(self, commit, workflow, archives, event="pull_request", status="completed"):
+    def run(self, commit, workflow, archives, event="pull_request", **fields):
         """A workflow's run, with its artifacts' zip files by name."""
         id = next(self._ids)
-        run = {"id": id, "head_sha": commit, "path": workflow, "event": event, "status": status}
+        run = {"id": id, "head_sha": commit, "path": workflow, "event": event}
+        run |= {"status": "completed", "conclusion": None} | fields
         run["html_url"] = f"{self.host}/{REPOSITORY}/actions/runs/{id}"
         run["artifacts_url"] = f"{self._here}/actions/runs/{id}/artifacts"
         self.runs.append(run)
@@ -125,6 +129,10 @@ class GitHub:
             artifact = {"id": next(self._ids), "name": name, "expired": False}
             self.artifacts[artifact["id"]] = (id, artifact, data)
         return run
+
+    def expire(self):
+        for _, artifact, _ in self.artifacts.values():
+            artifact["expired"] = True
 
     # What they see
 
@@ -205,6 +213,10 @@ class GitHub:
         self._limit(max(description) <= "\uffff", "the description holds 4-byte Unicode")
         self.statuses.append((commit, request.body))
         return 201, request.body | {"creator": user(self.login)}
+
+    @route("GET", "/commits/{ref}/statuses", "statuses")
+    def _list_statuses(self, request, commit):
+        return self._page(request, [s for sha, s in reversed(self.statuses) if sha == commit])
 
     @route("POST", "/check-runs", "checks")
     def _create_check_run(self, request):

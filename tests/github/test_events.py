@@ -32,8 +32,8 @@ def examples():
 
 
 class OnePull:
-    def __init__(self, head):
-        self._pull = Pull(7, "author", True, head, "change", "b" * 40, "main")
+    def __init__(self, head, number=7, open=True):
+        self._pull = Pull(number, "author", open, head, "change", "b" * 40, "main")
 
     def open_pulls(self, head):
         return [self._pull]
@@ -55,14 +55,16 @@ def find(folder, name, event, api=None):
 
 @installed
 @pytest.mark.parametrize("name", ["pull_request", "pull_request_review"])
-def test_an_event_on_an_open_pull_request_names_its_head_and_base(tmp_path, examples, name):
+def test_an_event_on_an_open_pull_request_names_its_head_but_not_its_base(tmp_path, examples, name):
     assert examples[name]
     for event in examples[name]:
-        pull, change = event["pull_request"], find(tmp_path, name, event)
+        pull = event["pull_request"]
+        now = OnePull("a" * 40, pull["number"], open=pull["state"] == "open")
+        change = find(tmp_path, name, event, now)
         if pull["state"] == "closed":
             assert isinstance(change, Nothing)
         else:
-            expected = (pull["number"], pull["head"]["sha"], pull["base"]["sha"], False)
+            expected = (pull["number"], pull["head"]["sha"], "b" * 40, False)
             assert (change.pull, change.head, change.base, change.read_only) == expected
 
 

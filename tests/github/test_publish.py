@@ -300,7 +300,7 @@ def test_results_against_another_base_branch_do_not_outlive_a_change_of_base(wor
     number = world.propose(kernel("tanh", 3e-6), base="stack")
     assert (world.check(number).code, world.state(number)) == (0, "success")
 
-    github.pulls[number]["base"]["ref"] = "main"
+    github.move(number, "main")
 
     assert (world.republish(number, event="pull_request").code, world.state(number)) == (2, "error")
     assert "its merge into main" in world.comment(number)

@@ -33,8 +33,7 @@ def test_stored_results_stand_while_the_base_moves_on(world, number):
 
 def test_expired_results_ask_for_a_rerun(world, github, number):
     world.store(world.head(number), world.measure())
-    for _, artifact, _ in github.artifacts.values():
-        artifact["expired"] = True
+    github.expire()
 
     assert (world.republish(number).code, world.state(number)) == (2, "error")
     assert "have expired; run" in world.comment(number)
@@ -57,6 +56,20 @@ def test_a_review_while_a_run_measures_leaves_the_verdict_to_that_run(world, git
 
     world.republish(number, event="pull_request", id=run["id"])
     assert world.state(number) == "success"
+
+
+def test_a_review_before_the_check_was_let_run_raises_no_alarm(world, github, number):
+    world.store(world.head(number), conclusion="action_required")
+
+    assert (world.republish(number).code, world.state(number)) == (0, "pending")
+    assert github.comments == []
+
+
+def test_a_relay_that_is_held_up_does_not_hide_the_checks_results(world, number):
+    world.store(world.head(number), world.measure())
+    world.store(world.head(number), conclusion="action_required")
+
+    assert (world.republish(number).code, world.state(number)) == (0, "success")
 
 
 def test_a_damaged_artifact_is_named(world, github, number):

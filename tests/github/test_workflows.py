@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from kernel_ledger.github import recheck
+
 ROOT = Path(__file__).parents[2]
 SYNC = runpy.run_path(str(ROOT / "scripts/sync-workflows"))
 TEMPLATES = {file.name: file.read_text() for file in sorted(SYNC["TEMPLATES"].glob("*.yml"))}
@@ -38,3 +40,15 @@ def test_the_publishing_workflow_listens_to_the_others_by_their_names():
 
     heard = [workflows[name]["name"] for name in ("kernel-ledger.yml", "kernel-ledger-review.yml")]
     assert triggers["workflow_run"]["workflows"] == heard
+
+
+def test_the_publishing_workflow_has_triggers_that_a_fork_cannot_hold_up():
+    workflow = yaml.safe_load(TEMPLATES["kernel-ledger-publish.yml"])
+    alternatives = [part.strip() for part in workflow["jobs"]["publish"]["if"].split("||")]
+
+    for event in recheck.EVENTS:
+        assert event in workflow[True]
+        assert f"github.event_name == '{event}'" in alternatives
+    assert workflow[True]["pull_request_target"] == {"types": ["edited"]}
+    assert "github.event.changes.base" in alternatives
+    assert not any("ref" in step["with"] for step in workflow["jobs"]["publish"]["steps"])

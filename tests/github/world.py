@@ -187,6 +187,11 @@ class World:
         event = {"workflow_run": run, "repository": {"default_branch": "main"}}
         return self.job(publish, "workflow_run", event, files)
 
+    def recheck(self, event="schedule", **flags):
+        """The publishing workflow, when the clock starts it."""
+        self.git("checkout", "-q", "main")
+        return self.job(publish, event, {}, **flags)
+
     def reseed(self, *files, **flags):
         return self.job(reseed, "schedule", {}, files, **flags)
 

@@ -6,28 +6,28 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from github import Auth, Github, GithubException, UnknownObjectException
+from github.CommitStatus import CommitStatus
 from github.IssueComment import IssueComment
+from github.PaginatedList import PaginatedList
 from github.PullRequest import PullRequest
+from github.WorkflowRun import WorkflowRun
 
 from kernel_ledger.github.annotations import Annotation
 from kernel_ledger.github.job import WorkflowJob
 from kernel_ledger.github.retries import Denied, Retries
+from kernel_ledger.github.status import CONTEXT, Status
 
 ACTIONS_BOT = "github-actions[bot]"
-STATUS_CONTEXT = "kernel-ledger"
 # Under the status's own name, branch protection would require the check run as well.
 CHECK_RUN_NAME = "kernel-ledger report"
-MAX_DESCRIPTION = 140
 ANNOTATIONS_PER_REQUEST = 50
 MAX_ANNOTATIONS = 1000  # 20 of the 80 writes that a minute allows
 TIMEOUT_SECONDS = 20
-
-State = Literal["success", "failure", "error", "pending"]
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Run:
     workflow: str  # its file
     event: str
     finished: bool
+    held: bool  # it waits for a maintainer to let it run
     url: str
 
 
@@ -140,14 +141,11 @@ class Api:
 
     def runs(self, commit: str) -> list[Run]:
         """Newest first."""
-
-        def read() -> list[Run]:
-            return [
-                Run(r.id, r.path.partition("@")[0], r.event, r.status == "completed", r.html_url)
-                for r in self._repository.get_workflow_runs(head_sha=commit)
-            ]
-
-        runs = self._try("list the workflow runs", "actions: read", read)
+        runs = self._try(
+            "list the workflow runs",
+            "actions: read",
+            lambda: [_run(run) for run in self._repository.get_workflow_runs(head_sha=commit)],
+        )
         return sorted(runs, key=lambda run: -run.id)
 
     def artifacts(self, run: int) -> list[Artifact]:
@@ -167,20 +165,26 @@ class Api:
 
         return self._try(f"download {artifact.name}", "actions: read", read)
 
-    def set_status(self, commit: str, state: State, description: str, url: str | None) -> None:
-        if len(description) > MAX_DESCRIPTION:
-            description = description[: MAX_DESCRIPTION - 1] + "…"
-        # GitHub refuses a description that holds a character outside the basic plane.
-        description = "".join(c if c.isprintable() and c <= "\uffff" else "?" for c in description)
+    def status(self, commit: str) -> Status | None:
+        def read() -> Status | None:
+            # PyGithub's own calls take a legacy route, or see only the first 30 contexts.
+            path = f"/repos/{self._name}/commits/{commit}/statuses"
+            newest_first = PaginatedList(CommitStatus, self._github.requester, path, None)
+            ours = (s for s in newest_first if s.context == CONTEXT)
+            return next((Status(s.state, s.description or "") for s in ours), None)
+
+        return self._try(f"read the status of {commit[:7]}", "statuses: read", read)
+
+    def set_status(self, commit: str, status: Status, url: str | None) -> None:
         link = {"target_url": url} if url else {}
 
         def write() -> None:
-            status = self._repository.get_commit(commit).create_status(
-                state, description=description, context=STATUS_CONTEXT, **link
+            reply = self._repository.get_commit(commit).create_status(
+                status.state, description=status.description, context=CONTEXT, **link
             )
             # An App's token can't ask who it is, but this reply tells.
-            if status.creator and status.creator.login.endswith("[bot]"):
-                self._bot = status.creator.login
+            if reply.creator and reply.creator.login.endswith("[bot]"):
+                self._bot = reply.creator.login
 
         self._try("set the commit status", "statuses: write", write)
 
@@ -302,6 +306,11 @@ def _pull(pull: PullRequest) -> Pull:
         base=pull.base.sha,
         base_branch=pull.base.ref,
     )
+
+
+def _run(run: WorkflowRun) -> Run:
+    finished, held = run.status == "completed", run.conclusion == "action_required"
+    return Run(run.id, run.path.partition("@")[0], run.event, finished, held, run.html_url)
 
 
 def _annotation(note: Annotation) -> dict[str, str | int]:

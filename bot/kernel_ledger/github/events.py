@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,11 +41,11 @@ class Nothing:
 
 
 class UnknownPull(CheckError):
-    """The event names a commit, but GitHub did not say whose head it is."""
+    """The event names a commit, but GitHub did not say whose head it is, or on which base."""
 
-    def __init__(self, cause: CheckError, commit: str) -> None:
+    def __init__(self, cause: CheckError, commit: str, *, read_only: bool = False) -> None:
         super().__init__(cause.problem.message, fault="runner")
-        self.change = Change(commit, commit, None)
+        self.change = Change(commit, commit, None, read_only=read_only)
 
 
 class _Repository(Model):
@@ -52,17 +53,14 @@ class _Repository(Model):
     default_branch: str | None = None
 
 
-class _Side(Model):
+class _Head(Model):
     sha: str
-    ref: str | None = None
     repo: _Repository | None = _Repository()  # None where a fork has been deleted
 
 
 class _Pull(Model):
     number: int
-    state: str = "open"
-    head: _Side
-    base: _Side
+    head: _Head
 
 
 class _PullEvent(Model):
@@ -109,7 +107,7 @@ def find_change(job: WorkflowJob, api: Api) -> Change | Nothing | None:
     """None for an event with no change in it, such as a push or a schedule."""
     match job.event_name:
         case "pull_request" | "pull_request_target" | "pull_request_review":
-            return _from_pull(_read(_PullEvent, job).pull_request, job)
+            return _from_pull(_read(_PullEvent, job).pull_request, job, api)
         case "merge_group":
             return _from_group(_read(_GroupEvent, job).merge_group)
         case "workflow_run":
@@ -117,6 +115,14 @@ def find_change(job: WorkflowJob, api: Api) -> Change | Nothing | None:
         case "issue_comment":
             return _from_comment(_read(_CommentEvent, job).issue, api)
     return None
+
+
+def one_for_each_commit(pulls: Sequence[Pull], default_branch: str | None) -> list[Pull]:
+    """A commit has one status, however many pull requests it heads."""
+    chosen: dict[str, Pull] = {}
+    for pull in sorted(pulls, key=lambda pull: pull.base_branch != default_branch):
+        chosen.setdefault(pull.head, pull)
+    return list(chosen.values())
 
 
 def _read(kind: type[_Event], job: WorkflowJob) -> _Event:
@@ -131,19 +137,22 @@ def _read(kind: type[_Event], job: WorkflowJob) -> _Event:
     raise CheckError(message, file=job.event_path, fault="runner")
 
 
-def _from_pull(pull: _Pull, job: WorkflowJob) -> Change | Nothing:
-    if pull.state == "closed":
-        return Nothing(f"pull request {pull.number} is closed")
+def _from_pull(then: _Pull, job: WorkflowJob, api: Api) -> Change | Nothing:
+    """A job that is run again gets its old event, so the base and the state are asked for."""
+    try:
+        now = api.pull(then.number)
+    except CheckError as error:
+        raise UnknownPull(error, then.head.sha, read_only=_read_only(then, job)) from None
+    if not now.open:
+        return Nothing(f"pull request {now.number} is closed")
+    change = Change.of(now, afterwards=job.event_name != "pull_request")
+    return replace(change, head=then.head.sha, read_only=_read_only(then, job))
+
+
+def _read_only(pull: _Pull, job: WorkflowJob) -> bool:
     home = pull.head.repo and (pull.head.repo.full_name or job.repository)
     fork = (home or "").lower() != job.repository.lower()
-    return Change(
-        head=pull.head.sha,
-        base=pull.base.sha,
-        base_branch=pull.base.ref,
-        pull=pull.number,
-        read_only=fork and job.event_name != "pull_request_target",
-        afterwards=job.event_name == "pull_request_review",
-    )
+    return fork and job.event_name != "pull_request_target"
 
 
 def _from_group(group: _Group) -> Change:
@@ -169,9 +178,8 @@ def _from_run(event: _RunEvent, api: Api) -> Change | Nothing:
     pulls = at_head(f"{owner}:{run.head_branch}") or at_head(None)
     if not pulls:
         return Nothing(f"no open pull request is at {run.head_sha[:7]} any more")
-    # A commit has one status, however many pull requests it heads.
-    pulls.sort(key=lambda pull: pull.base_branch != event.repository.default_branch)
-    return replace(Change.of(pulls[0], afterwards=True), ended_run=run.id)
+    (pull,) = one_for_each_commit(pulls, event.repository.default_branch)
+    return replace(Change.of(pull, afterwards=True), ended_run=run.id)
 
 
 def _from_comment(issue: _Issue, api: Api) -> Change | Nothing:

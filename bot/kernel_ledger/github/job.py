@@ -73,7 +73,7 @@ def exit_code(command: Callable[[], int | None]) -> int:
         return EXIT_CODES["error"]
 
 
-def attempt_all(*writes: Callable[[], None]) -> bool:
+def attempt_all(*writes: Callable[[], int | None]) -> bool:
     """Whether all succeeded. One that fails is logged, and does not hold back the others."""
     codes = [exit_code(write) for write in writes]
     return not any(codes)

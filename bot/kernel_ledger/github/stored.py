@@ -24,19 +24,24 @@ _RESEED_EVENTS = ("push", "schedule", "workflow_dispatch")
 class Stored:
     files: tuple[Results, ...] = ()
     url: str | None = None  # of the run that measured
-    measuring: bool = False  # a run is under way, and will publish when it ends
+    waiting: str | None = None  # why there are none yet; that run's end will publish
 
 
 def find_stored(api: Api, history: History, change: Change) -> Stored:
     trees = [GitTree(history.git, history.need(commit)) for commit in (change.head, change.base)]
 
     def newest(commit: str, events: tuple[str, ...]) -> Stored | None:
-        for run in api.runs(commit):
-            # Any other workflow can be added with no approval, and could upload anything.
-            if run.event not in events or not any(uses_the_action(t, run.workflow) for t in trees):
-                continue
+        # Any other workflow can be added with no approval, and could upload anything.
+        runs = [
+            run
+            for run in api.runs(commit)
+            if run.event in events and any(uses_the_action(tree, run.workflow) for tree in trees)
+        ]
+        if runs and all(run.held for run in runs):
+            return Stored(url=runs[0].url, waiting="Waiting for a maintainer to let the check run")
+        for run in runs:
             if not run.finished and run.id != change.ended_run and commit == change.head:
-                return Stored(url=run.url, measuring=True)
+                return Stored(url=run.url, waiting="Measuring")
             if found := [a for a in api.artifacts(run.id) if a.name.startswith(ARTIFACT_PREFIX)]:
                 return Stored(tuple(_read(api, run, artifact) for artifact in found), run.url)
         return None
