@@ -6,7 +6,6 @@ import pytest
 
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
-from kernel_ledger.cases.pools import POOLS
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.core import floats
 from kernel_ledger.core.problems import CheckError
@@ -21,6 +20,15 @@ NORM = {"op": "rms_norm", "args": ["x", "out", "f32(eps)"]}
 def every_case(contract):
     cases = Cases(contract)
     return [*cases.stated, *cases.boundary]
+
+
+def listed(maker, family):
+    """All the values of x that a pointwise family has."""
+    return maker.make(Case({"n": maker.families[family].length(0)}, family=family))["x"]
+
+
+def planned(contract):
+    return Cases(contract).planned(InputMaker(contract).families)
 
 
 def lengths(contract, size):
@@ -65,7 +73,7 @@ def test_a_requires_that_nothing_meets_is_an_error():
 def test_no_sum_over_several_axes_is_longer_than_a_models():
     contract = contract_of(op="sum_axes", args=["x", "out", "u32(axes)"], grid=["kept"])
     cases = every_case(contract)
-    assert max(contract.op.derived["reduced"](case.values) for case in cases) == 65536
+    assert max(contract.op.let["reduced"](case.values) for case in cases) == 65536
     assert {case.params["axes"] for case in cases} == set(range(1, 16))
 
 
@@ -96,7 +104,7 @@ def test_inputs_are_the_same_bytes_on_every_machine():
         hashed.update(maker.make(Case({"rows": 3, "cols": 40}, family=family))["x"].tobytes())
     maker = InputMaker(contract_of(op="exp", **FLAT))
     for family in ("spread", "landmarks", "binades", "exponentials", "ties"):
-        hashed.update(maker.pool(family, 0)["x"].tobytes())
+        hashed.update(listed(maker, family).tobytes())
     # If this changes on purpose, so must `revision.PROTOCOL`.
     assert hashed.hexdigest()[:16] == "72b31da4cc3bc60b"
 
@@ -128,9 +136,10 @@ def test_stress_stays_inside_the_domain_reaches_both_ends_and_has_no_subnormals(
     keys = FLAT if op == "exp" else {}
     contract = contract_of(op=op, dtype=dtype, inputs={"x": {"domain": [-96, 40]}}, **keys)
     maker = InputMaker(contract)
-    drawn = [maker.make(Case({"rows": 4, "cols": 70}, family=name))["x"] for name in maker.families]
     if op == "exp":
-        drawn = [maker.pool(name, 0)["x"] for name in ("binades", "exponentials", "ties")]
+        drawn = [listed(maker, name) for name in ("binades", "exponentials", "ties")]
+    else:
+        drawn = [maker.make(Case({"rows": 4, "cols": 70}, family=k))["x"] for k in maker.families]
     values = np.concatenate([floats.widened(one).ravel() for one in drawn])
     assert (values.min(), values.max()) == (-96, 40)
     assert not floats.subnormal(values, contract.dtypes["x"]).any()
@@ -139,9 +148,9 @@ def test_stress_stays_inside_the_domain_reaches_both_ends_and_has_no_subnormals(
 def test_a_kernel_of_one_small_size_still_meets_a_whole_family():
     contract = contract_of(op="exp", requires="n == 1024", **FLAT)
     maker = InputMaker(contract)
-    cases = Cases(contract).pool("binades", maker.pool_length("binades", 0))
-    met = np.concatenate([maker.make(case)["x"] for case in cases])
-    assert POOLS["binades"].stress and set(met) == set(maker.pool("binades", 0)["x"])
+    parts = [one for one in planned(contract) if one.case.family == "binades"]
+    met = np.concatenate([maker.make(one.case)["x"] for one in parts])
+    assert all(one.stress for one in parts) and set(met) == set(listed(maker, "binades"))
 
 
 @pytest.mark.parametrize(
@@ -174,5 +183,5 @@ def test_a_pattern_is_named_only_where_there_is_one(fails, expected):
 
 @pytest.mark.parametrize(("cols", "longest"), [(64, 8192), (70_000, 70_000), (2**24, 2**20)])
 def test_stress_reaches_the_longest_rows_of_the_models_and_the_author(cols, longest):
-    cases = Cases(contract_of(cases=[{"rows": 1, "cols": cols}])).stress(["constant"])
-    assert max(case.sizes["cols"] for case in cases) == longest
+    cases = planned(contract_of(cases=[{"rows": 1, "cols": cols}]))
+    assert max(one.case.sizes["cols"] for one in cases if one.stress) == longest

@@ -2,57 +2,52 @@
 
 import itertools
 import operator
+from dataclasses import replace
 
 import mpmath as mp
 import numpy as np
 import pytest
 
-from kernel_ledger.cases import stress
-from kernel_ledger.cases.pools import POOLS
+from kernel_ledger.cases import pointwise, stress
+from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.sampling import InputSets, Stream
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import F32
-from kernel_ledger.core.expressions import parse
-from kernel_ledger.ops import formulas, references
 from kernel_ledger.ops.catalogue import CATALOGUE
-from kernel_ledger.ops.elementwise import ELEMENTWISE
+from kernel_ledger.ops.elementwise import FUNCTIONS
+from kernel_ledger.ops.formulas import PRIMITIVES, Formula
 
 # Enough bits for the remainder of the largest f32 by the smallest, and for 1 + erf(x) at x = −14.
 mp.mp.prec = 400
 
-EXACT = {
-    **{name: getattr(mp, name) for name in formulas.PRIMITIVES if hasattr(mp, name)},
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
+# As the textbooks define them. None of these may read one of the catalogue's formulas.
+DEFINITIONS = {
+    **{name: getattr(mp, name) for name in PRIMITIVES if hasattr(mp, name)},
     "neg": operator.neg,
-    "not": operator.not_,
-    "%": lambda a, b: a - b * mp.floor(a / b),
-    "**": mp.power,
-    "and": lambda a, b: bool(a and b),
-    "or": lambda a, b: bool(a or b),
     "abs": abs,
+    "relu": lambda x: (x + abs(x)) / 2,
+    "sign": mp.sign,
+    "step": lambda x: int(x > 0),
+    "sqr": lambda x: x**2,
     "round": mp.nint,
     "trunc": int,
+    "rsqrt": lambda x: mp.power(x, -0.5),
     "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+    "recip": lambda x: x**-1,
     "exp2": lambda x: mp.power(2, x),
     "log2": lambda x: mp.log(x, 2),
+    "sigmoid": mp.sigmoid,
+    "silu": lambda x: x * (1 + mp.tanh(x / 2)) / 2,
+    "gelu": lambda x: x * (1 + mp.erf(x / mp.sqrt(2))) / 2,
+    "gelu_tanh": lambda x: x * (1 + mp.tanh(mp.sqrt(2 / mp.pi) * (x + 0.044715 * x**3))) / 2,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "rem": lambda a, b: a - b * mp.floor(a / b),
     "maximum": max,
     "minimum": min,
-    "where": lambda test, a, b: a if test else b,
-}
-
-# As the textbooks write them, where the catalogue has rearranged them.
-DEFINITIONS = {
-    "gelu": "0.5 * x * (1 + erf(x / sqrt(2)))",
-    "gelu_tanh": "0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x ** 3)))",
+    "pow": mp.power,
 }
 
 
@@ -63,14 +58,13 @@ def ulps(got, true):
     return float(abs(mp.mpf(float(got)) - true)) / floats.ulp(np.array([float(true)]), F32)[0]
 
 
-def audit(formula, columns, definition=None):
+def audit(reference, definition, columns):
     with np.errstate(all="ignore"):
-        got = references.formula(formula, columns)
+        got = reference(columns)
     errors = []
     for place, value in enumerate(got):
-        point = {name: mp.mpf(column[place]) for name, column in columns.items()}
         try:
-            true = formulas.evaluate(definition or formula, point, EXACT, mp.mpf)
+            true = definition(*(mp.mpf(column[place]) for column in columns.values()))
         except ZeroDivisionError:
             continue
         errors.append(ulps(value, mp.mpmathify(true)))
@@ -86,35 +80,61 @@ def sources_of(op):
     }
 
 
-@pytest.mark.parametrize("op", ELEMENTWISE, ids=lambda op: op.name)
-def test_an_elementwise_reference_is_right_across_its_range_and_domain(op):
+def audit_pointwise(op):
     sources, stream = sources_of(op), Stream("audit")
-    parts = [POOLS[name].draw(sources, stream) for name in ("binades", "ties")]
+    parts = [
+        family.draw(Case({"n": family.length(0)}))
+        for family in pointwise.families(op, sources)
+        if family.name in ("binades", "ties")
+    ]
     parts.append({name: one.range.uniform(stream, 4000) for name, one in sources.items()})
     parts.append(
         {name: one.domain.nearest(stream.signed(4000) * 16) for name, one in sources.items()}
     )
-    picks = [stream.below(len(next(iter(part.values()))), 60) for part in parts]
+    parts = [(part, stream.below(len(next(iter(part.values()))), 60)) for part in parts]
     columns = {
-        name: floats.widened(
-            np.concatenate([p[name][i] for p, i in zip(parts, picks, strict=True)])
+        name: np.concatenate(
+            [*(floats.widened(part[name][i]) for part, i in parts), [e[name] for e in op.edges]]
         )
         for name in sources
     }
-    definition = parse(DEFINITIONS[op.name]) if op.name in DEFINITIONS else None
-    assert audit(op.builtin, columns, definition) <= 4
+    return audit(op.builtin, DEFINITIONS[op.name], columns)
+
+
+@pytest.mark.parametrize("name", [name for name, op in CATALOGUE.items() if op.pointwise])
+def test_an_elementwise_reference_is_right_across_its_range_and_domain(name):
+    assert audit_pointwise(CATALOGUE[name]) <= 4
 
 
 @pytest.mark.parametrize(
-    "name", [n for n, arity in formulas.PRIMITIVES.items() if arity == 1 and n != "not"]
+    ("name", "wrong"),
+    [
+        ("gelu", "0.5 * x * (1 + erf(x / sqrt(2)))"),  # it cancels in the left tail
+        ("gelu", "gelu_tanh(x)"),
+        ("gelu_tanh", "x * sigmoid(sqrt(8 / pi) * (x + 0.04471 * x * x * x))"),
+        ("silu", "x * sigmoid(-x)"),
+        ("step", "where(x >= 0, 1, 0)"),
+        ("round", "floor(x + 0.5)"),
+        ("rem", "a - b * trunc(a / b)"),
+        ("sub", "b - a"),
+    ],
+)
+def test_the_audit_fails_a_wrong_formula(name, wrong):
+    assert audit_pointwise(replace(CATALOGUE[name], builtin=Formula.read(wrong, FUNCTIONS))) > 100
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, arity in PRIMITIVES.items() if arity == 1 and n != "not"]
 )
 def test_each_function_that_a_formula_may_call_is_right(name):
     x = np.concatenate([np.linspace(-1, 1, 33), np.linspace(-30, 30, 49), [1e-30, -1e-9]])
-    assert audit(parse(f"{name}(x)"), {"x": x}) <= 4
+    assert audit(Formula.read(f"{name}(x)", FUNCTIONS), DEFINITIONS[name], {"x": x}) <= 4
 
 
-def test_the_audit_fails_a_reference_that_cancels_in_the_tail():
-    assert audit(parse(DEFINITIONS["gelu"]), {"x": np.linspace(-12, 0, 49)}) > 1000
+def test_a_formula_passes_its_arguments_to_an_op_in_order():
+    columns = {"a": np.linspace(1, 9, 33), "b": np.linspace(3, 2, 33)}
+    formula = Formula.read("div(b, a) + sub(a, pow(b, a))", FUNCTIONS)
+    assert audit(formula, lambda a, b: b / a + a - b**a, columns) <= 4
 
 
 def softmax(row):
@@ -179,26 +199,23 @@ TRUE = {
 
 
 @pytest.mark.parametrize(
-    "op", [op for op in CATALOGUE.values() if op not in ELEMENTWISE], ids=lambda op: op.name
+    "op", [op for op in CATALOGUE.values() if not op.pointwise], ids=lambda op: op.name
 )
 def test_a_reference_over_rows_is_right_on_ordinary_and_hard_inputs(op):
     sources = {k: one for k, one in sources_of(op).items() if op.inputs[k].role != "table"}
     sizes = {size: min(length, 6) for size, length in op.small.items()}
     choices = itertools.cycle(itertools.product(*op.params.values()))
-    families = [None] * 8 + list(stress.families(op, sources).values())[::5]
+    families = [None] * 8 + list(stress.families(op, sources))[::5]
     for turn, (family, choice) in enumerate(zip(families, choices, strict=False)):
-        values = sizes | {name: value(sizes) for name, value in zip(op.params, choice, strict=True)}
-        tensors = dict.fromkeys(op.inputs)
+        params = {name: value(sizes) for name, value in zip(op.params, choice, strict=True)}
+        values, tensors = sizes | params, dict.fromkeys(op.inputs)
+        chosen = family.draw(Case(sizes, params, family.name)) if family else {}
         for name, source in sources.items():
             stream, shape = Stream(name, turn), op.shape(name, values)
             drawn = source.range.uniform(stream, np.prod(shape)).reshape(shape)
-            if family and name in family.makers:
-                drawn = family.draw(op, name, source, values, stream)
-            tensors[name] = floats.widened(drawn)
+            tensors[name] = floats.widened(chosen.get(name, drawn))
 
-        reference, names = references.REFERENCES[op.builtin], tensors | values
-        asked = reference.__code__.co_varnames[: reference.__code__.co_argcount]
-        got = reference(**{name: names[name] for name in asked})
+        got = op.builtin(tensors | values)
         exact = {k: v if v is None else np.vectorize(mp.mpf)(v) for k, v in tensors.items()}
         true = np.ravel(TRUE[op.name](**exact, **values))
         assert got.shape == op.shape("out", values)
@@ -206,8 +223,23 @@ def test_a_reference_over_rows_is_right_on_ordinary_and_hard_inputs(op):
         assert np.max(errors) <= 4, family and family.name
 
 
+@pytest.mark.parametrize(
+    ("name", "size"), [(name, size) for name, op in CATALOGUE.items() for size in op.independent]
+)
+def test_a_slice_along_an_independent_size_gives_that_slice_of_the_result(name, size):
+    op = CATALOGUE[name]
+    values = {**op.small, **{k: tried[-1](op.small) for k, tried in op.params.items()}}
+    tensors = {k: 1 + Stream(k).unit(*op.shape(k, values)) for k in op.inputs}
+
+    def last(tensor, array):
+        return array[tuple(slice(-1 if n == size else 0, None) for n in op.lengths(tensor))]
+
+    alone = op.builtin({**values, size: 1, **{k: last(k, v) for k, v in tensors.items()}})
+    np.testing.assert_allclose(alone, last("out", op.builtin(values | tensors)), rtol=1e-12)
+
+
 @pytest.mark.parametrize("x", [[800, -800, np.inf], [800, np.nan], [-800, -745], [800, 709]])
 def test_the_short_cut_where_exp_saturates_changes_no_value(x):
     with np.errstate(all="ignore"):
-        got = references.formula(parse("exp(x)"), {"x": np.array(x, np.float64)})
+        got = Formula.read("exp(x)", {})({"x": np.array(x, np.float64)})
         np.testing.assert_array_equal(got, np.exp(x))

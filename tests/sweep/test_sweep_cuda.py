@@ -14,8 +14,7 @@ from kernel_ledger.cases.inputs import InputMaker
 from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.core.expressions import parse
 from kernel_ledger.core.problems import CheckError
-from kernel_ledger.ops import references
-from kernel_ledger.ops.formulas import PRIMITIVES
+from kernel_ledger.ops.formulas import PRIMITIVES, Formula
 from kernel_ledger.sweep import cuda, cuda_source, host
 from kernel_ledger.sweep.judge import Judge
 from kernel_ledger.sweep.space import Space
@@ -118,9 +117,9 @@ def test_the_judge_compiles_with_every_primitive_and_for_integers(tmp_path, monk
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
     wide = make(tmp_path, "a * b * k", "a", {"a": NARROW, "b": ALL}, "f16", flush_subnormals=True)
     every = defines_of(wide)
-    every["FORMULA"] = cuda_source.statements(parse(" + ".join(FORMULAS[:3])), ["x"], [])
+    every["FORMULA"] = cuda_source.statements(Formula.read(" + ".join(FORMULAS[:3]), {}), ["x"], [])
     whole = defines_of(make(tmp_path, "x", "x", {"x": ALL}, "i8", "bool"))
-    whole["FORMULA"] = cuda_source.statements(parse(" + ".join(FORMULAS[3:])), ["x"], [])
+    whole["FORMULA"] = cuda_source.statements(Formula.read(" + ".join(FORMULAS[3:]), {}), ["x"], [])
 
     def symbols(defines):
         steps = [Dispatch(entry, (), defines=defines) for entry in ("begin", "advance")]
@@ -136,7 +135,7 @@ def test_each_primitive_means_on_the_gpu_what_it_does_on_the_host(tmp_path, form
     """The kernel looks the host's answer up, so any other meaning shows as a gross error."""
     with np.errstate(all="ignore"):
         x = np.arange(256, dtype=np.uint8).view(np.int8) / 8
-        table = references.formula(parse(formula), {"x": x}).astype(np.float32).view(np.uint32)
+        table = Formula.read(formula, {})({"x": x}).astype(np.float32).view(np.uint32)
     listed = ", ".join(map(str, table))
     body = f"const unsigned t[] = {{{listed}}}; out[i] = __uint_as_float(t[int(x) & 255]);"
     scaled = re.sub(r"\bx\b", "(x / 8)", formula)

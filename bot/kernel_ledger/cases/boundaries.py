@@ -48,17 +48,19 @@ def is_telling(op: Op, values: Values, axis: str | None, longest: int) -> bool:
     any tile, a few lengths find a cap or a narrow index as surely as all of them would.
     """
     elements = max(math.prod(n(values) for n in one.shape) for one in op.inputs.values())
-    if (axis is None or op.kind == "axes") and elements > _MOST_WHERE_AXES_MEET:
+    if (axis is None or op.reduced_if) and elements > _MOST_WHERE_AXES_MEET:
         return False
     # A claim is for sums as long as the models', which several axes together would outgrow.
-    if op.kind == "axes" and op.derived["reduced"](values) > longest:
+    if op.reduced_if and math.prod(values[size] for size in op.reduced_sizes(values)) > longest:
         return False
     if axis is None:
         return True
+    # Where the reduced axes are fixed, kernels also vectorise along the last, as a matmul's n.
+    last = [] if op.reduced_if else [-1]
     in_a_row = any(
         axis in one.shape[index].names
         for name, one in op.inputs.items()
-        for index in (*op.along(name, values), *([-1] if op.kind == "rows" and one.shape else []))
+        for index in (*op.along(name, values), *(last if one.shape else []))
     )
     return in_a_row or values[axis] <= _DENSE_ACROSS_ROWS or values[axis] in (*_SPARSE, longest)
 

@@ -10,7 +10,7 @@ from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.document import scalar
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import CheckError, unknown
-from kernel_ledger.ops.model import Values
+from kernel_ledger.ops.model import Op, Values
 
 UNIFORM = "uniform"
 
@@ -33,6 +33,10 @@ class Case:
     @property
     def work(self) -> int:
         return math.prod(self.sizes.values())
+
+    def key(self, op: Op, tensor: str) -> tuple[object, ...]:
+        """What seeds one of its inputs."""
+        return op.name, tensor, sorted(self.sizes.items()), self.family, self.seed
 
     @property
     def shape(self) -> str:

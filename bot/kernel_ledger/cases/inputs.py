@@ -3,30 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 import numpy as np
 
-from kernel_ledger.cases import stress
+from kernel_ledger.cases import pointwise, stress
 from kernel_ledger.cases.case import UNIFORM, Case
-from kernel_ledger.cases.pools import POOLS
+from kernel_ledger.cases.family import Family
+from kernel_ledger.cases.family import Tensors as Tensors
 from kernel_ledger.cases.sampling import InputSets, Stream
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
+from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError, unknown
-from kernel_ledger.ops.references import TABLES
+from kernel_ledger.ops.builtin import Builtin
+from kernel_ledger.ops.model import Values
 
-Tensors = Mapping[str, Array]
+# Has the contract's own function make a tensor of some shape, from sizes and parameters.
+Generate = Callable[[Function, Values, tuple[int, ...]], Array]
 
 
 class InputMaker:
-    def __init__(self, contract: Contract) -> None:
+    """`generate` is needed only to make the inputs of an op with tables of its author's own."""
+
+    def __init__(self, contract: Contract, generate: Generate | None = None) -> None:
         self.contract = contract
         self.op = contract.op
-        self.pool = cache(self._pool)
+        self.generate = generate
         self.sources = {
             name: InputSets.of(contract.dtypes[name], one.range, one.domain)
             for name, one in contract.inputs.items()
@@ -38,52 +44,51 @@ class InputMaker:
                     raise contract.error(message, "inputs")
 
     @cached_property
-    def families(self) -> dict[str, stress.Family]:
-        return {} if self.op.kind == "elementwise" else stress.families(self.op, self.sources)
+    def families(self) -> dict[str, Family]:
+        """By the name that a case gives."""
+        families = pointwise.families if self.op.pointwise else stress.families
+        return {family.name: family for family in families(self.op, self.sources)}
 
     def story(self, case: Case) -> str | None:
-        family = self.families.get(case.family) or POOLS.get(case.family)
-        return family.story if family else None
+        return self.families[case.family].story if case.family in self.families else None
 
     def is_stress(self, case: Case) -> bool:
-        return case.family in self.families or (case.family in POOLS and POOLS[case.family].stress)
+        return case.family in self.families and self.families[case.family].stress
 
-    def pool_length(self, family: str, seed: int) -> int:
-        return min(map(len, self.pool(family, seed).values()), default=0)
+    def in_range(self, point: Mapping[str, float]) -> bool:
+        """Whether it gives every input a value at which the numeric claims hold."""
+        return point.keys() == self.sources.keys() and all(
+            source.range.holds(floats.rounded(np.array([point[name]]), source.dtype))[0]
+            for name, source in self.sources.items()
+        )
 
     def make(self, case: Case) -> dict[str, Array]:
-        known = [UNIFORM, *(self.families or POOLS)]
-        if case.family not in known:
-            raise CheckError(f"--case: {unknown('family', case.family, known)}")
+        if case.family != UNIFORM and case.family not in self.families:
+            raise CheckError(f"--case: {unknown('family', case.family, [UNIFORM, *self.families])}")
         with np.errstate(all="ignore"):
-            tensors = {name: self._tensor(name, case) for name in self.sources}
+            chosen = {} if case.family == UNIFORM else self.families[case.family].draw(case)
+            tensors = {name: self._tensor(name, case, chosen) for name in self.sources}
         if case.family == UNIFORM and not case.point:
             self._write_edges(tensors)
         return tensors
 
-    def _tensor(self, name: str, case: Case) -> Array:
-        source, values = self.sources[name], case.values
-        shape = self.op.shape(name, values)
-        count = math.prod(shape)
+    def _tensor(self, name: str, case: Case, chosen: Tensors) -> Array:
+        source, shape = self.sources[name], self.op.shape(name, case.values)
         if name in case.point:
             return np.full(shape, floats.rounded(case.point[name], source.dtype))
-        if self.op.inputs[name].role == "table":
-            table = TABLES[name](shape[0], 2 * shape[1], values["theta"], int(values["offset"]))
-            return floats.rounded(table, source.dtype)
-        if self.op.kind == "elementwise" and case.family != UNIFORM:
-            column = self.pool(case.family, case.seed)[name]
-            return column[(case.part * count + np.arange(count)) % len(column)]
+        if name in chosen:
+            return chosen[name]
+        if function := self.op.inputs[name].generate:
+            return floats.rounded(self._table(function, case.values, shape), source.dtype)
+        stream = Stream(*case.key(self.op, name))
+        drawn = source.range.uniform(stream, math.prod(shape)).reshape(shape)
+        return source.domain.nearest(floats.widened(drawn)) if self.is_stress(case) else drawn
 
-        stream = Stream(self.op.name, name, sorted(case.sizes.items()), case.family, case.seed)
-        family = self.families.get(case.family)
-        if family and name in family.makers:
-            return family.draw(self.op, name, source, values, stream)
-        drawn = source.range.uniform(stream, count).reshape(shape)
-        return source.domain.nearest(floats.widened(drawn)) if family else drawn
-
-    def _pool(self, family: str, seed: int) -> dict[str, Array]:
-        with np.errstate(all="ignore"):
-            return POOLS[family].draw(self.sources, Stream(self.op.name, family, seed))
+    def _table(self, function: Builtin | Function, values: Values, shape: tuple[int, ...]) -> Array:
+        if isinstance(function, Builtin):
+            return np.asarray(function(values))
+        assert self.generate, f"{function} is the contract's own, which only the engine may run"
+        return self.generate(function, values, shape)
 
     def _write_edges(self, tensors: Tensors) -> None:
         for name, (places, values) in self._edges.items():

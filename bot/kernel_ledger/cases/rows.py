@@ -10,7 +10,6 @@ import numpy as np
 
 from kernel_ledger.cases.sampling import Stream
 from kernel_ledger.core.floats import Array
-from kernel_ledger.ops.model import Values
 
 # The first and last places, then both sides of each likely block size.
 BLOCK_EDGES = (0, -1, 1, -2, *(2**k - d for k in (5, 6, 7, 8, 9, 10, 11, 2, 3, 4) for d in (1, 0)))
@@ -22,7 +21,8 @@ class Rows:
 
     noise: Array  # uniform in ±1
     width: float  # half the width of the input's range
-    values: Values
+    inner: int  # the length of the last axis, where several make up a row
+    epsilon: float  # what the op adds to a variance
     stream: Stream
 
     @property
@@ -43,8 +43,12 @@ class Rows:
 
     @property
     def key(self) -> Array:
-        """Which of attention's keys a column belongs to, where a head's keys make one row."""
-        return self.column // int(self.values["dim"])
+        """Which key a column belongs to, where all that one query attends to make a row."""
+        return self.column // self.inner
+
+    @property
+    def keys(self) -> int:
+        return self.cols // self.inner
 
     def edge(self, turn: float = 0) -> Array:
         """For each row, another column: the first, the last, or one at the edge of a block."""
@@ -102,7 +106,7 @@ def narrow(r: Rows, mean: float, bits: float) -> Array:
 
 @_tells("a variance of about {1:g} × eps, round a mean of {0:g}")
 def near_eps(r: Rows, mean: float, ratio: float) -> Array:
-    return mean + r.noise * math.sqrt(3 * ratio * abs(r.values["eps"]))
+    return mean + r.noise * math.sqrt(3 * ratio * abs(r.epsilon))
 
 
 @_tells("one value at {0:g}, in the first, the last or a block's edge column")
@@ -178,9 +182,9 @@ def masked_most(r: Rows, shift: float) -> Array:
 
 @_tells("key {1:g} scores hundreds above the rest")
 def key_spike(r: Rows, height: float, place: float) -> Array:
-    return np.where(r.key == place % r.values["kv_len"], height, r.usual)
+    return np.where(r.key == place % r.keys, height, r.usual)
 
 
 @_tells("keys that run steadily through zero to {:g}")
 def key_ramp(r: Rows, end: float) -> Array:
-    return r.usual + end * (2 * r.key / r.values["kv_len"] - 1)
+    return r.usual + end * (2 * r.key / r.keys - 1)

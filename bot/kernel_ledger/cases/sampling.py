@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -150,12 +149,3 @@ class InputSets:
     @property
     def dtype(self) -> DType:
         return self.range.dtype
-
-
-@dataclass(frozen=True)
-class Pool:
-    """A family of elementwise inputs: as many values for each input, to be taken in step."""
-
-    story: str
-    draw: Callable[[Mapping[str, InputSets], Stream], dict[str, Array]]
-    stress: bool = False

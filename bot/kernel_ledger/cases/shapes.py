@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from kernel_ledger.cases.boundaries import Fitter, boundary_shapes, is_telling
 from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.family import Family
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.expressions import Expression
 from kernel_ledger.ops.model import Values
@@ -18,10 +20,19 @@ from kernel_ledger.ops.model import Values
 MAX_BOUNDARY_ELEMENTS = 2**24
 _SMALL, _LARGE = 2**10, 2**20  # as products of all sizes
 _MOST_STRESS_WORK = 2**21  # a shape is run once for each of a hundred families
-_LEAST_POOL_LAUNCH = 2**15
-_MOST_POOL_PARTS = 64
+_LEAST_LIST_LAUNCH = 2**15
+_MOST_PARTS = 64
 
 Choice = Mapping[str, Expression]
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A case to run, and whether `stress` judges it or the numeric claims do."""
+
+    case: Case
+    origin: Literal["stated", "boundary", "family"]
+    stress: bool = False
 
 
 class Cases:
@@ -33,6 +44,17 @@ class Cases:
         self.seed = seed
         demands = [one.requires for one in (contract, *others)]
         self.fitter = Fitter(self.op, demands, contract.cases)
+
+    def planned(self, families: Mapping[str, Family]) -> list[Planned]:
+        """Every case, in the order to run them."""
+        drawn = self._on_hard_shapes([name for name, one in families.items() if not one.length])
+        for name, family in families.items():
+            drawn += self._in_parts(name, family.length(self.seed)) if family.length else []
+        return [
+            *(Planned(case, "stated") for case in self.stated),
+            *(Planned(case, "boundary") for case in self.boundary),
+            *(Planned(case, "family", families[case.family].stress) for case in drawn),
+        ]
 
     @cached_property
     def choices(self) -> list[Choice]:
@@ -64,7 +86,7 @@ class Cases:
         op, turns = self.op, self._turns()
         shapes = [*op.shapes, *self.contract.cases]
         lengths = [int(shape[size]) for shape in shapes for size in op.sizes if size in shape]
-        longest = max([*lengths, 1 if op.shapes else 1024])
+        longest = max([*lengths, 512 if op.shapes else 1024])
         for shape, axis in boundary_shapes(op, longest):
             # A small shape can afford several turns, which are mostly enough for every combination.
             count = 4 if self._work(shape) <= _SMALL else 1
@@ -72,7 +94,7 @@ class Cases:
                 if is_telling(op, {**shape, **self._params(choice, {}, shape)}, axis, longest):
                     yield shape, axis, [choice]
 
-    def stress(self, families: Collection[str]) -> list[Case]:
+    def _on_hard_shapes(self, families: Collection[str]) -> list[Case]:
         """Each family on short and long rows, ragged and aligned, and on the longest."""
         cases = []
         for index, shape in enumerate(self._hard):
@@ -85,21 +107,24 @@ class Cases:
         fitted = self._fitted((shape, None, choices) for shape in shapes)
         return [replace(case, family=family) for case in fitted if self._affordable(case)]
 
-    def pool(self, family: str, length: int) -> list[Case]:
-        """Launches that between them hold an elementwise family of so many values."""
-        longest = max(_LEAST_POOL_LAUNCH, *(case.sizes["n"] for case in self.stated))
-        firsts = self.of(family, [{"n": min(length, longest)}], self.choices) if length else []
+    def _in_parts(self, family: str, length: int) -> list[Case]:
+        """Launches that between them hold a list of so many values."""
+        longest = max(_LEAST_LIST_LAUNCH, *(case.work for case in self.stated))
+        shape = dict.fromkeys(self.op.sizes, min(length, longest))
+        firsts = self.of(family, [shape], self.choices) if length else []
         cases = []
         for first in firsts:
-            parts = math.ceil(length / first.sizes["n"])
+            parts = math.ceil(length / first.work)
             cases += [
-                replace(first, part=p) for p in range(0, parts, math.ceil(parts / _MOST_POOL_PARTS))
+                replace(first, part=p) for p in range(0, parts, math.ceil(parts / _MOST_PARTS))
             ]
         return cases
 
     def points(self, point: Mapping[str, float]) -> list[Case]:
-        """The smallest launches of one elementwise input."""
-        fitted = self._fitted([({"n": 1}, None, self.choices)])
+        """The smallest launches of one element's inputs. Only a pointwise op has any."""
+        if not self.op.pointwise:
+            return []
+        fitted = self._fitted([(dict.fromkeys(self.op.sizes, 1), None, self.choices)])
         return [replace(case, point=point, seed=0) for case in fitted]
 
     def shrunk(self, case: Case) -> list[Case]:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
 from kernel_ledger.cases import rows
+from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.family import Family, Tensors
 from kernel_ledger.cases.rows import Maker, Rows
 from kernel_ledger.cases.sampling import InputSets, Stream
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
-from kernel_ledger.ops.model import Op, Values
+from kernel_ledger.ops.model import Op
 
 _STEPS = (1e-12, 1e-6, 1e-3, 0.03, 1, 10, 30, 100, 300, 1e3, 1e4, *(10**e for e in range(6, 38, 3)))
 _SPIKE = 500
@@ -21,54 +23,39 @@ _OVERFLOWS = (rows.overflow_pairs(), rows.overflow_halves(), rows.overflow_alter
 _MASKS = (rows.masked_all, rows.masked_front, rows.masked_back, rows.masked_most)
 
 
-@dataclass(frozen=True)
-class Family:
-    """`makers` are for the inputs that it stresses. The others stay uniform in their range."""
-
-    name: str
-    story: str
-    makers: Mapping[str, Maker]
-
-    def draw(self, op: Op, tensor: str, source: InputSets, values: Values, stream: Stream) -> Array:
-        shape = op.shape(tensor, values)
-        along = (1, 2) if (op.kind, tensor) == ("attention", "k") else op.along(tensor, values)
-        cols = math.prod(shape[axis] for axis in along)
-        noise = stream.signed(math.prod(shape) // cols, cols)
-        width = min(source.range.ends[-1][1] / 2 - source.range.ends[0][0] / 2, source.domain.reach)
-        made = self.makers[tensor].make(Rows(noise, width, values, stream))
-        matrix = _confined(np.broadcast_to(made, noise.shape).astype(np.float64), source)
-
-        order = [*(axis for axis in range(len(shape)) if axis not in along), *along]
-        arranged = matrix.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
-        return arranged.copy()
+# A family's name and story, and a maker for each input that it stresses.
+_Recipe = tuple[str, str, Mapping[str, Maker]]
 
 
-def families(op: Op, sources: Mapping[str, InputSets]) -> dict[str, Family]:
-    """By the name that a case gives."""
-    data = {k: source for k, source in sources.items() if op.inputs[k].role == "data"}
-    if op.builtin is None:  # an op's own integers may be indices, which no family understands
-        data = {name: source for name, source in data.items() if source.dtype.is_float}
-    found = _families(op, data) if data else [Family("plain", "uniform values", {})]
-    return {family.name: family for family in found}
+def families(op: Op, sources: Mapping[str, InputSets]) -> Iterator[Family]:
+    data = {name: source for name, source in sources.items() if op.inputs[name].role == "data"}
+    recipes: Iterable[_Recipe] = _recipes(op, data) if data else [("plain", "uniform values", {})]
+    for name, story, makers in recipes:
+        yield Family(name, story, partial(_draw, op, sources, makers))
 
 
-def _families(op: Op, data: Mapping[str, InputSets]) -> Iterator[Family]:
-    # Attention's values stay ordinary, so that wrong weights show in the result.
-    lead = [name for name in data if (op.kind, name) != ("attention", "v")]
+def _recipes(op: Op, data: Mapping[str, InputSets]) -> Iterator[_Recipe]:
+    attends = op.attends if op.attends and data.keys() >= set(op.attends) else None
+    # What is attended to stays ordinary, so that wrong weights show in the result.
+    lead = [name for name in data if not (attends and name == attends.values)]
     top = max(data[name].domain.reach for name in lead)
     least = min(1, 16 * max(data[name].dtype.smallest_normal for name in lead))
     steps = [*(float(step) for step in _STEPS if least <= step < top), top]
 
     for maker in _scales(steps):
-        yield Family(maker.name, maker.story, dict.fromkeys(lead, maker))
+        yield maker.name, maker.story, dict.fromkeys(lead, maker)
     for maker in _features(op, data[lead[0]], top):
-        yield Family(maker.name, maker.story, {lead[0]: maker})
+        yield maker.name, maker.story, {lead[0]: maker}
     if len(data) > 1:
         yield from _several(data, steps)
-    if op.kind == "attention":
+    if attends:
         spikes = [rows.key_spike(top, place) for place in rows.BLOCK_EDGES[:12]]
         for maker in (*spikes, *map(rows.key_ramp, (2, -2, top, -top))):
-            yield Family(maker.name, maker.story, {"q": rows.shifted(1.5), "k": maker})
+            yield maker.name, maker.story, {attends.queries: rows.shifted(1.5), attends.keys: maker}
+    # An input in the first one's shape, such as a residual, has the same rows to get wrong.
+    for name in (name for name in lead[1:] if op.inputs[name].shape == op.inputs[lead[0]].shape):
+        for maker in _features(op, data[name], data[name].domain.reach):
+            yield _alone(name, maker)
 
 
 def _scales(steps: list[float]) -> Iterator[Maker]:
@@ -90,24 +77,49 @@ def _features(op: Op, source: InputSets, top: float) -> Iterator[Maker]:
         yield from (rows.spike(sign * height, turn) for height in (high, top) for turn in (0, 1))
         yield from (rows.ramp(sign * end) for end in (min(8, top), high))
     yield from (rows.apart(high / 2), rows.ties(), rows.twins(), rows.zeros(), *_OVERFLOWS)
-    if "eps" in op.params:
+    if op.epsilon:
         yield from (rows.near_eps(mean, ratio) for mean in (0, 1) for ratio in (0.1, 1, 10))
     if _admits_masks(source):
         yield from (mask(shift) for mask in _MASKS for shift in (0, -top))
 
 
-def _several(data: Mapping[str, InputSets], steps: list[float]) -> Iterator[Family]:
+def _several(data: Mapping[str, InputSets], steps: list[float]) -> Iterator[_Recipe]:
     for name, source in data.items():
         for maker in (rows.scaled(source.domain.reach), rows.shifted(source.domain.reach)):
-            yield Family(f"{name}:{maker.name}", f"{maker.story}, in {name} alone", {name: maker})
+            yield _alone(name, maker)
     first, second = list(data)[:2]
     for end in (sign * step for step in steps if step >= 1 for sign in (1, -1)):
         story = f"{first} near {end:g} and {second} near {-end:g}, at opposite ends"
-        yield Family(
-            f"opposite:{end:g}", story, {first: rows.shifted(end), second: rows.shifted(-end)}
-        )
+        yield f"opposite:{end:g}", story, {first: rows.shifted(end), second: rows.shifted(-end)}
     for maker in _OVERFLOWS:
-        yield Family(f"{maker.name}:ones", maker.story, {first: maker, second: rows.constant(1)})
+        yield f"{maker.name}:ones", maker.story, {first: maker, second: rows.constant(1)}
+
+
+def _alone(name: str, maker: Maker) -> _Recipe:
+    return f"{name}:{maker.name}", f"{maker.story}, in {name} alone", {name: maker}
+
+
+def _draw(
+    op: Op, sources: Mapping[str, InputSets], makers: Mapping[str, Maker], case: Case
+) -> Tensors:
+    return {name: _tensor(op, name, sources[name], maker, case) for name, maker in makers.items()}
+
+
+def _tensor(op: Op, name: str, source: InputSets, maker: Maker, case: Case) -> Array:
+    values, stream = case.values, Stream(*case.key(op, name))
+    shape, along = op.shape(name, values), op.along(name, values)
+    if op.attends and name == op.attends.keys:
+        along = op.reduced_axes(name, values)
+    cols = math.prod(shape[axis] for axis in along)
+    noise = stream.signed(math.prod(shape) // cols, cols)
+    width = min(source.range.ends[-1][1] / 2 - source.range.ends[0][0] / 2, source.domain.reach)
+    inner, epsilon = shape[along[-1]] if along else 1, values[op.epsilon] if op.epsilon else 0
+    made = maker.make(Rows(noise, width, inner, epsilon, stream))
+    matrix = _confined(np.broadcast_to(made, noise.shape).astype(np.float64), source)
+
+    order = [*(axis for axis in range(len(shape)) if axis not in along), *along]
+    arranged = matrix.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
+    return arranged.copy()
 
 
 def _confined(matrix: Array, source: InputSets) -> Array:

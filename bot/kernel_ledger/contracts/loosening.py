@@ -61,9 +61,17 @@ class Comparison:
     def _meaning(self, old: Contract, new: Contract) -> Iterator[Edit]:
         """The kernel is held to something else."""
         if _without_reference(old) != _without_reference(new):
-            yield Edit("op", f"the op changed from {_op(old)} to {_op(new)}")
+            change = f"from {_op(old)} to {_op(new)}"
+            if _op(old) == _op(new):
+                change = f"in its {', '.join(old.op.differences(new.op))}"
+            yield Edit("op", f"the op changed {change}")
         elif self._code_differs(old, new, old.op.reference, new.op.reference):
             yield Edit("op", f"the reference code changed ({new.op.reference or 'none'})")
+        elif any(
+            self._code_differs(old, new, *pair)
+            for pair in zip(old.op.fingerprint.functions, new.op.fingerprint.functions, strict=True)
+        ):
+            yield Edit("op", "the code of a table changed")
         elif old.dtypes.keys() != new.dtypes.keys():
             changed = ", ".join(sorted(old.dtypes.keys() ^ new.dtypes.keys()))
             yield Edit(
@@ -243,11 +251,7 @@ def _without_reference(contract: Contract) -> object:
 
 
 def _op(contract: Contract) -> str:
-    op = contract.op
-    if op.reference:
-        shapes = (f"{name}[{', '.join(map(str, t.shape))}]" for name, t in op.tensors.items())
-        return f"{op.reference} on {', '.join(shapes)}"
-    return f"`{op.builtin}`" if op.name == "formula" else op.name
+    return contract.op.description
 
 
 def _shown(values: Values) -> str:

@@ -2,24 +2,89 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from collections.abc import Sized
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from kernel_ledger.core.fields import (
-    Intervals,
-    Real,
-    Shape,
-)
-from kernel_ledger.core.validation import Keys, one_or_more
+from kernel_ledger.core.fields import DTypeName, Formula, Formulas, Intervals, Names, Real, Shape
+from kernel_ledger.core.validation import Keys, expected, one_or_more
+from kernel_ledger.ops.model import Role
+
+
+def _count(least: int, most: int, what: str) -> AfterValidator:
+    def check(items: Sized) -> Sized:
+        if not least <= len(items) <= most:
+            allowed = most if least == most else f"{least} to {most}" if least else f"up to {most}"
+            raise ValueError(f"may have {allowed} {what}, but has {len(items)}")
+        return items
+
+    return AfterValidator(check)
+
+
+def _or_a_shape(keys: type[Keys]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: value if isinstance(value, dict) else {"shape": value},
+        json_schema_input_type=keys | list[Any],
+    )
+
+
+_Sizes = dict[str, Formula]
+_Shapes = Annotated[list[_Sizes], one_or_more(_Sizes)]
+
+
+class OpInputKeys(Keys):
+    shape: Shape | None = Field(None, description="Its lengths, such as [rows, cols].")
+    role: Role | None = Field(None, description="Data is stressed, and the others are not.")
+    optional: bool | None = Field(None, description="A kernel may go without it.")
+    range: Intervals | None = Field(None, description="Its usual range; half-open.")
+    domain: Intervals | None = Field(None, description="All that callers may usually pass.")
+    generate: str | None = Field(None, description="Makes a table, as refs.py:fn.")
+    carries: Names | None = Field(None, description="Parameters that this table tells a kernel.")
+
+
+class OpOutputKeys(Keys):
+    shape: Shape = Field(description="Its lengths.")
+    dtype: DTypeName | None = Field(None, description="Where it does not follow the inputs'.")
+    keepdim: Formula | None = Field(None, description="Where false, reduced axes are left out.")
 
 
 class OpKeys(Keys):
     formula: str | None = Field(None, description="An elementwise op, such as x * sigmoid(x).")
-    like: str | None = Field(None, description="A catalogue op whose tensors and shapes it has.")
-    inputs: dict[str, Shape] = Field({}, description="Each input's shape, such as [rows, cols].")
-    outputs: dict[str, Shape] = Field({}, description="Each output's shape.")
+    like: str | None = Field(None, description="A catalogue op, which gives all that is left out.")
+    name: str | None = Field(None, description="It seeds the inputs.")
+    inputs: dict[str, Annotated[OpInputKeys, _or_a_shape(OpInputKeys)]] = Field(
+        {}, description="Each input: a shape such as [rows, cols], or a map."
+    )
+    outputs: dict[str, Annotated[OpOutputKeys, _or_a_shape(OpOutputKeys)]] = Field(
+        {}, description="Each output: a shape, or a map."
+    )
     reference: str | None = Field(None, description="The float64 reference, as refs.py:fn.")
+    reduced: (
+        Annotated[Names | _Sizes, expected("a list of sizes, or a condition for each")] | None
+    ) = Field(None, description="The sizes that it sums or compares along.")
+    independent: Names | None = Field(None, description="Sizes whose slices don't interact.")
+    attends: Annotated[list[str], _count(3, 3, "inputs (queries, keys, values)")] | None = Field(
+        None, description="Its queries, keys and values."
+    )
+    params: dict[str, Annotated[Formulas, _count(1, 32, "values")]] = Field(
+        {}, description="Each parameter's values to try; the first is the default."
+    )
+    epsilon: str | None = Field(None, description="The parameter that is added to a variance.")
+    let: Annotated[dict[str, Formula], _count(0, 64, "names")] = Field(
+        {}, description="More names for a launch to use."
+    )
+    requires: Formula | None = Field(None, description="What the op demands of sizes.")
+    shapes: Annotated[_Shapes, _count(1, 256, "shapes")] | None = Field(
+        None, description="Shapes from real models."
+    )
+    small: _Sizes = Field({}, description="Each size, while another is taken to its bounds.")
+    hard: Annotated[_Shapes, _count(1, 16, "shapes")] | None = Field(
+        None, description="The shapes that stress runs on."
+    )
+    edges: Annotated[list[dict[str, Real]], _count(0, 256, "edges")] | None = Field(
+        None, description="Values that inputs take together."
+    )
 
 
 class InputKeys(Keys):

@@ -26,7 +26,7 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     keys = keys.model_copy(update={key: KernelKeys.model_fields[key].default for key in foreign})
 
     op = ops.resolve_op(keys)
-    scope = Scope([*op.sizes, *op.params], op.derived).let(keys.let)
+    scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
     steps = launch.resolve_steps(keys, backend, scope, [*op.tensors, *scratch])
     passed = set().union(*(step.tensors for step in steps))
@@ -34,9 +34,7 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     _check_memory(keys, op, dtypes)
     inputs = ops.resolve_inputs(keys, op, dtypes)
 
-    used = set().union(*(step.names for step in steps))
-    if any(op.inputs[tensor].role == "table" for tensor in inputs):
-        used.add("offset")  # the kernel is told it through the tables
+    used = op.carried(inputs).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
     requires = scope.optional(keys.requires, "requires")
     with at("claims"):

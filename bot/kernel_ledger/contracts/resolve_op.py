@@ -9,18 +9,20 @@ from dataclasses import replace
 
 from kernel_ledger.contracts.model import Inputs
 from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
+from kernel_ledger.contracts.own_op import own_op, read_case
 from kernel_ledger.contracts.schema import KernelKeys
 from kernel_ledger.core import intervals
-from kernel_ledger.core.dtypes import DTYPES, F32, DType, Number
-from kernel_ledger.core.expressions import SIZE_ARITIES, Expression, parse
+from kernel_ledger.core.dtypes import DTYPES, F32, DType
+from kernel_ledger.core.expressions import Expression, parse
 from kernel_ledger.core.scope import Scope, function, known
 from kernel_ledger.core.validation import Mistake, at
-from kernel_ledger.ops import formulas
 from kernel_ledger.ops.catalogue import CATALOGUE
-from kernel_ledger.ops.elementwise import elementwise
-from kernel_ledger.ops.model import FINITE, UNIT, Input, Op, Output, Values
+from kernel_ledger.ops.elementwise import FUNCTIONS, elementwise
+from kernel_ledger.ops.formulas import Formula
+from kernel_ledger.ops.model import FINITE, UNIT, Input, Op, Values
 
 MAX_CASE_ELEMENTS = 2**28
+MAX_STRESS_ELEMENTS = 2**21  # such a shape is run once for each of a hundred families
 MAX_COMBINATIONS = 1024
 
 
@@ -28,75 +30,44 @@ def resolve_op(keys: KernelKeys) -> Op:
     spec = keys.op
     if spec is None:
         raise Mistake("`op` is missing; name one that `kernel-ledger ops` lists")
-    # An op of the author's own has whatever parameters the contract gives it.
-    params = dict.fromkeys(sorted(keys.params), ())
+    stated = {key for key in spec.model_fields_set if getattr(spec, key) not in (None, {})}
     with at("op"):
         if spec.formula is not None:
-            if spec.like or spec.inputs or spec.outputs or spec.reference:
+            if stated != {"formula"}:
                 raise Mistake("a `formula` stands alone; remove the op's other keys")
-            return replace(_formula(spec.formula, keys.params), params=params)
+            return _formula(spec.formula, sorted(keys.params))
         base = CATALOGUE[known("op", spec.like, CATALOGUE)] if spec.like else None
-        if base and not (spec.inputs or spec.outputs or spec.reference):
+        if base and stated == {"like"}:
             return base
-        return _own(spec, base, params)
+        whole = [name for name in spec.inputs if not _dtype(keys, name).is_float]
+        return own_op(spec, base, sorted(keys.params), whole)
 
 
 def _formula(source: str, params: Collection[str]) -> Op:
-    formula = parse(source)
-    formula.check_calls(formulas.ARITIES)
-    names = sorted(formula.names.difference(params))
+    formula = Formula.read(source, FUNCTIONS)
+    names = sorted(formula.expression.names.difference(params))
     if not 1 <= len(names) <= 4 or {"out", "n"}.intersection(names):
         raise Mistake("a formula needs one to four inputs, and none may be called out or n")
-    return elementwise("formula", formula, dict.fromkeys(names, (UNIT, FINITE)))
+    op = elementwise("formula", formula, dict.fromkeys(names, (UNIT, FINITE)))
+    return replace(op, params=dict.fromkeys(params, ()))
 
 
-def _own(spec: OpKeys, base: Op | None, params: Mapping[str, tuple[Expression, ...]]) -> Op:
-    if not spec.reference or not (base or (spec.inputs and spec.outputs)):
-        raise Mistake(
-            "an op of your own needs a `reference`, with `like` or `inputs` and `outputs`"
-        )
-    op = base or Op("own", "rows", {}, {})
-    inputs, outputs = dict(op.inputs), dict(op.outputs)
-    for name, lengths in sorted(spec.inputs.items()):
-        shape = _shape(lengths, "inputs", name)
-        inputs[name] = replace(inputs.get(name, Input(shape)), shape=shape)
-    for name, lengths in sorted(spec.outputs.items()):
-        outputs[name] = Output(_shape(lengths, "outputs", name))
-    with at("reference"):
-        reference = function(spec.reference)
-    op = replace(op, inputs=inputs, outputs=outputs, reference=reference)
-    op = replace(op, params={**params, **op.params})
-
-    names = [*inputs, *outputs, *op.sizes, *op.params]
-    for name in names:
-        if names.count(name) > 1 or not name.isidentifier():
-            raise Mistake(f"{name!r} can't name a tensor: it is no name, or is taken; rename it")
-    if op.kind == "elementwise" and len({tensor.shape for tensor in op.tensors.values()}) > 1:
-        op = replace(op, kind="rows", edges=())
-    kept = {name for output in outputs.values() for n in output.shape for name in n.names}
-    reduced = op.reduced or tuple(size for size in op.sizes if size not in kept)
-    # Unlike lengths, so that a kernel which mixes two axes up can't pass.
-    last = {name for one in inputs.values() for n in one.shape[-1:] for name in n.names}
-    short, long = itertools.cycle((3, 5, 2, 7)), itertools.cycle((19, 11, 13))
-    small = {size: op.small.get(size) or next(long if size in last else short) for size in op.sizes}
-    return replace(op, reduced=reduced, small=small)
-
-
-def _shape(lengths: list[Number | str], *path: str) -> tuple[Expression, ...]:
-    with at(*path):
-        shape = tuple(map(parse, lengths))
-        for length in shape:
-            length.check_calls(SIZE_ARITIES)
-    return shape
+def _dtype(keys: KernelKeys, tensor: str, fixed: DType | None = None) -> DType:
+    if tensor in keys.dtype:
+        return DTYPES[keys.dtype[tensor]]
+    return fixed or (DTYPES[keys.dtype["*"]] if "*" in keys.dtype else F32)
 
 
 def resolve_dtypes(keys: KernelKeys, op: Op, tensors: Collection[str]) -> dict[str, DType]:
     for name in keys.dtype.keys() - {"*"}:
         with at("dtype", name):
             known("tensor", name, op.tensors)
-    common = DTYPES[keys.dtype["*"]] if "*" in keys.dtype else F32
-    usual = {name: getattr(op.tensors[name], "dtype", None) or common for name in tensors}
-    return usual | {name: DTYPES[dtype] for name, dtype in keys.dtype.items() if name in tensors}
+    dtypes = {k: _dtype(keys, k, getattr(op.tensors[k], "dtype", None)) for k in tensors}
+    for name, one in op.inputs.items():
+        if one.role == "index" and name in dtypes and dtypes[name].is_float:
+            message = f"{name} is an index, so it needs an integer dtype, as in {{{name}: i32}}"
+            raise Mistake(message, "dtype")
+    return dtypes
 
 
 def resolve_inputs(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> dict[str, Inputs]:
@@ -106,14 +77,15 @@ def resolve_inputs(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> dic
     resolved = {}
     for name in (name for name in op.inputs if name in dtypes):
         with at("inputs", name):
-            resolved[name] = _inputs(name, keys.inputs.get(name) or InputKeys(), op, dtypes[name])
+            own = keys.inputs.get(name) or InputKeys()
+            if own.range is None and keys.op and keys.op.formula is not None:
+                remedy = f"add inputs: {{{name}: {{range: [-8, 8]}}}}"
+                raise Mistake(f"a formula must state its range; {remedy}")
+            resolved[name] = _inputs(op.inputs[name], own, dtypes[name])
     return resolved
 
 
-def _inputs(name: str, own: InputKeys, op: Op, dtype: DType) -> Inputs:
-    usual = op.inputs[name]
-    if own.range is None and op.name == "formula":
-        raise Mistake(f"a formula must state its range; add inputs: {{{name}: {{range: [-8, 8]}}}}")
+def _inputs(usual: Input, own: InputKeys, dtype: DType) -> Inputs:
     if any(low == high for low, high in own.range or ()):
         raise Mistake("a range is half-open, so this one is empty; widen it, or use edges", "range")
     if bool(own.encode) != bool(own.decode):
@@ -139,11 +111,14 @@ def resolve_edges(
     edges = [
         edge
         for edge in op.edges
-        if all(intervals.in_range(edge[name], ranges[name]) for name in edge.keys() & ranges.keys())
+        if edge.keys() <= inputs.keys()
+        and all(
+            intervals.in_range(edge[name], ranges[name]) for name in edge.keys() & ranges.keys()
+        )
     ]
     own = {name: one.edges for name, one in stated.items() if one.edges}
     edges += [{name: value} for name, values in own.items() for value in values]
-    if op.kind == "elementwise" and len(own) > 1:
+    if op.pointwise and len(own) > 1:
         together = itertools.islice(itertools.product(*own.values()), MAX_COMBINATIONS)
         edges += [dict(zip(own, values, strict=True)) for values in together]
     return tuple(edges)
@@ -159,7 +134,27 @@ def resolve_params(
             params[known("parameter", name, op.params)] = tuple(map(Scope(op.sizes).read, values))
     if math.prod(map(len, params.values())) > MAX_COMBINATIONS:
         raise Mistake(f"parameters may have {MAX_COMBINATIONS} combinations at most", "params")
+    if keys.op and op.reference:
+        with at("op"):
+            _check_own(keys.op, op, params)
     return params
+
+
+def _check_own(spec: OpKeys, op: Op, params: Mapping[str, tuple[Expression, ...]]) -> None:
+    """What can be checked of an op's own keys only once its parameters have values."""
+    tests = [*op.reduced_if.values(), *(one.keepdim for one in op.outputs.values() if one.keepdim)]
+    for choice in itertools.product(*params.values()) if tests else ():
+        values = {name: value(op.small) for name, value in zip(params, choice, strict=True)}
+        for test in tests:
+            test(values)
+    for key, shapes, most in (
+        ("shapes", op.shapes, MAX_CASE_ELEMENTS),
+        ("small", [op.small], MAX_STRESS_ELEMENTS),
+        ("hard", op.hard, MAX_STRESS_ELEMENTS),
+    ):
+        for index, shape in enumerate(shapes if getattr(spec, key) else ()):
+            with at(key, index):
+                _check_size({**op.small, **shape}, op, params, most)
 
 
 def resolve_cases(
@@ -183,23 +178,9 @@ def resolve_cases(
     cases = []
     for index, stated in enumerate(keys.cases):
         with at("cases", index):
-            cases.append(_case(stated, op))
+            cases.append(read_case(stated, op))
             _check_case(cases[-1], op, params, requires)
     return tuple(cases)
-
-
-def _case(stated: Mapping[str, Number | str], op: Op) -> Values:
-    values = {name: Scope(()).read(value)({}) for name, value in stated.items()}
-    if op.kind == "elementwise" and {"rows", "cols"} <= values.keys() and "n" not in values:
-        values["n"] = values.pop("rows") * values.pop("cols")
-    if op.kind == "axes":
-        values = dict.fromkeys(op.sizes, 1) | values
-    for name in values:
-        known("size", name, [*op.sizes, *op.params])
-    for size in op.sizes:
-        if not (values.get(size, 0) >= 1 and values[size] % 1 == 0):
-            raise Mistake(f"this case needs {size}, as a whole number from 1 up")
-    return values | {size: int(values[size]) for size in op.sizes}
 
 
 def _check_case(
@@ -208,10 +189,16 @@ def _check_case(
     params: Mapping[str, tuple[Expression, ...]],
     requires: Expression | None,
 ) -> None:
-    values = {**{name: tried[0](case) for name, tried in params.items()}, **case}
     for demand in (op.requires, requires):
-        if demand and demand.names <= case.keys() and not demand(values):
+        if demand and demand.names <= case.keys() and not demand(case):
             raise Mistake(f"this case breaks `{demand}`; change one of them")
+    _check_size(case, op, params, MAX_CASE_ELEMENTS)
+
+
+def _check_size(
+    case: Values, op: Op, params: Mapping[str, tuple[Expression, ...]], most: int
+) -> None:
+    values = {**{name: tried[0](case) for name, tried in params.items()}, **case}
     elements = sum(math.prod(op.shape(tensor, values)) for tensor in op.tensors)
-    if max(elements, *(case[size] for size in op.sizes), 0) > MAX_CASE_ELEMENTS:
-        raise Mistake(f"a case's tensors may hold {MAX_CASE_ELEMENTS:,} elements at most")
+    if max(elements, *(case[size] for size in op.sizes), 0) > most:
+        raise Mistake(f"a case's tensors may hold {most:,} elements at most")

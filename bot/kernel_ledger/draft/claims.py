@@ -36,8 +36,10 @@ class Claims:
         self.headroom = 2 if narrow else 4
         self.limits = _limits(contract, narrow)
         # Probabilities are far below 1, and with a floor of 1 a wrong row would pass.
-        floor = Value("1e-3" if narrow else "1e-6", "the results are far below 1")
-        self.floor: Keys = {"relative_floor": floor} if op.name == "softmax" else {}
+        self.floor: Keys = {}
+        if op.relative_floor:
+            floor = _text(max(op.relative_floor, 1e-3) if narrow else op.relative_floor)
+            self.floor = {"relative_floor": Value(floor, "the results are far below 1")}
 
     @property
     def tightest(self) -> Keys:

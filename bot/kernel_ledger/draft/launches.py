@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from kernel_ledger.core.expressions import parse
 from kernel_ledger.draft.document import Value, guess, listed
 from kernel_ledger.draft.source import Source, function_name
 from kernel_ledger.ops.model import Op
@@ -60,15 +61,22 @@ def blocks(source: Source) -> list[tuple[Block, Value | None]]:
 def likeliest(source: Source, op: Op, block: Block, lanes: int) -> Grid:
     """The grid that is written where none can be tried."""
     axes, threads = _axes(op), math.prod(block)
-    if op.kind == "attention":
-        return Grid(("q_len", "heads"), (1, 1))
-    if op.name == "matmul":
-        across, down = (source.constants(rf"(?:b|block|tile)_?{n}|tile(?:_?size)?") for n in "nm")
+    if op.attends:
+        return Grid(tuple(axes[-2::-1]), (1,) * len(axes[1:]))  # a workgroup to each query
+    if _is_tiled(op):
+        tile = r"(?:b|block|tile)_?{}|tile(?:_?size)?"
+        down, across = (source.constants(tile.format(axis)) for axis in axes)
         if (across and down) or max(block[1:], default=1) > 1:
-            return Grid(("n", "m"), ((across or block)[0], (down or block[1:])[0]))
-    elif op.reduced or op.kind == "axes":
+            return Grid(tuple(axes[::-1]), ((across or block)[0], (down or block[1:])[0]))
+    elif op.reduced or op.reduced_if:
         return Grid((axes[0],), (1 if source.mentions(_COOPERATES) else threads,))
-    return Grid((" * ".join(axes),), (threads * (2 if op.name == "rope" else lanes),))
+    return Grid((" * ".join(axes),), (threads * (2 if paired(op) else lanes),))
+
+
+def paired(op: Op) -> list[str]:
+    """The sizes along which the op works on pairs: an input has one element for every two."""
+    lengths = {length for one in op.inputs.values() for length in one.shape}
+    return [size for size in op.sizes if parse(f"{size} / 2") in lengths]
 
 
 def grids(op: Op, block: Block) -> list[Grid]:
@@ -82,7 +90,7 @@ def grids(op: Op, block: Block) -> list[Grid]:
     if len(axes) > 1:
         rows, last = " * ".join(axes[:-1]), [*narrow, *each[:3]]
         found += _cuts([rows], [wide])
-        found += _cuts([rows, axes[-1]], [wide, wide] if op.name == "matmul" else [narrow, last])
+        found += _cuts([rows, axes[-1]], [wide, wide] if _is_tiled(op) else [narrow, last])
     if len(axes) == 3:
         found += _cuts(axes[:2], [[1], wide])
         found += _cuts(axes, [[1], [1, *block], last])
@@ -94,7 +102,7 @@ def describe(grid: Grid, op: Op, block: Block, backend: str) -> Value:
     axes, step = _axes(op), grid.steps[0]
     whole = grid.spans == (" * ".join(axes),)
     thing = "element" if whole and not (op.reduced and len(axes) == 1) else "row"
-    thing = "result" if op.kind == "axes" else thing
+    thing = "result" if op.reduced_if else thing
     if math.prod(grid.steps) == 1:
         inner = any(span.endswith(axes[-1]) for span in grid.spans) and axes[1:]
         reason = f"a {group} to each {'element' if inner else thing}"
@@ -110,7 +118,13 @@ def describe(grid: Grid, op: Op, block: Block, backend: str) -> Value:
 
 
 def _axes(op: Op) -> list[str]:
-    return ["kept"] if op.kind == "axes" else [str(n) for n in op.outputs["out"].shape]
+    return op.lengths(next(iter(op.outputs)))
+
+
+def _is_tiled(op: Op) -> bool:
+    """Whether the output's two axes come from different inputs, as a product's do."""
+    axes = set(_axes(op))
+    return len(axes) == 2 and not any(axes <= set(op.lengths(name)) for name in op.inputs)
 
 
 def _cuts(spans: Sequence[str], steps: Sequence[Sequence[int]]) -> Iterator[Grid]:

@@ -58,6 +58,8 @@ _VALUES = {
     "offset": "pos position startpos posoffset past",
     "axes": "mask axismask",
 }
+# What stands before a parameter's value, where a source has it built in.
+BEFORE_A_LITERAL = {"eps": r"eps|sqrt", "theta": r"theta|base"}
 _TOTALS = "numel elements elems total count size len length ne n"
 # These say nothing of what a name means, as in `d_input`, `x_ptr`, `num_rows` and `is_causal`.
 _FILLERS = frozenset({"ptr", "buf", "buffer", "tensor", "array", "matrix", "mat", "vec", "data"})

@@ -48,7 +48,8 @@ class Probe:
 
     def __call__(self, job: Job, context: Context, clock: Clock) -> Misses:
         kernel = LoadedKernel(job.root, job.contract, _Reusing(context), clock)
-        maker, reference = InputMaker(job.contract), Reference(job.root, job.contract, clock)
+        reference = Reference(job.root, job.contract, clock)
+        maker = InputMaker(job.contract, reference.generate)
         misses: list[Miss] = []
         for case in self.cases:
             clock.progress(case.label)

@@ -16,7 +16,7 @@ from kernel_ledger.draft.launches import Block, Grid
 from kernel_ledger.draft.scalars import meanings
 from kernel_ledger.draft.source import Source
 from kernel_ledger.draft.tensors import Binding, bindings
-from kernel_ledger.ops.model import Op
+from kernel_ledger.ops.model import FLAG, Op
 
 MOST_READINGS = 24
 _ORDER = "op dtype params backend source entry preprocess include defines scratch args inplace "
@@ -94,12 +94,14 @@ def _settled(
 def _built_in(source: Source, op: Op, told: set[str]) -> list[Keys]:
     """A parameter that the kernel is not told has some value in its source."""
     stated: dict[str, Node] = {}
-    for param, context in (("eps", r"eps|sqrt"), ("theta", r"theta|base")):
+    for param, context in names.BEFORE_A_LITERAL.items():
         literal = rf"(?:{context})[^;\n]*?(?<![\w.])(\d[\d.]*e[-+]?\d+|0\.000\d+|\d{{5,}})"
         found = re.search(literal, source.text, re.IGNORECASE)
         if found and param in op.params and param not in told and found[1].count(".") < 2:
             stated[param] = guess(found[1], "from the source")
-    flags = [flag for flag in ("causal", "interleaved") if flag in op.params and flag not in told]
+    # A flag that only keeps an output's axes of length 1 changes none of its bytes.
+    idle = told.union(*(one.keepdim.names for one in op.outputs.values() if one.keepdim))
+    flags = [name for name, tried in op.params.items() if tried == FLAG and name not in idle]
     choices = [stated, *({**stated, flag: guess("true", "it is built in")} for flag in flags)]
     return [{"params": params} if params else {} for params in choices]
 
@@ -112,7 +114,8 @@ def _whole_vectors(source: Source, op: Op, binding: Binding) -> Value | None:
         lanes = dict.fromkeys(binding.buffers, int(max(casts)))
     lengths = {str(op.tensors[name].shape[-1]): count for name, count in lanes.items()}
     # A reduction's results are written one by one.
-    lengths = {n: count for n, count in lengths.items() if n in op.sizes and n != "rows"}
+    read = {str(one.shape[-1]) for one in op.inputs.values()}.intersection(op.sizes)
+    lengths = {n: count for n, count in lengths.items() if n in read}
     demand = " and ".join(f"{length} % {count} == 0" for length, count in lengths.items())
     return guess(demand, "it moves whole vectors, and fails on other lengths") if demand else None
 

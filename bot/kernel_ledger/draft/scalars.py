@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from kernel_ledger.backends.base import Parameter
 from kernel_ledger.draft import names
 from kernel_ledger.draft.document import Value, guess
+from kernel_ledger.draft.launches import paired
 from kernel_ledger.draft.tensors import Binding
 from kernel_ledger.ops.model import Op
 
 _KEPT = 64  # readings, after each number
-_FLOATS = ("eps", "scale", "theta")
 _CONSTANTS = {
     r"(?:^_|pad|unused|reserved|dummy).*": ("0", "padding"),
     r".*off(?:set)?s?(?:_.*|\d*)|offset.*": ("0", "each tensor starts its buffer"),
@@ -57,12 +57,12 @@ def _clash(op: Op, earlier: Sequence[_Meaning], one: _Meaning) -> float:
 
 def _options(op: Op, binding: Binding, number: Parameter) -> Iterator[_Meaning]:
     name, real = number.name, bool(number.dtype and number.dtype.is_float)
-    sizes = () if real else (*op.sizes, *op.derived)
-    params = [param for param in op.params if (param in _FLOATS) == real]
+    sizes = () if real else (*op.sizes, *op.let)
+    params = [k for k, tried in op.params.items() if isinstance(tried[0](op.small), float) == real]
     for param in params:
         if names.names_value(name, param):
             yield _Meaning(0, Value(param), param)
-            if param == "offset" and "cos_table" in binding.buffers:
+            if param in op.carried(binding.buffers):
                 yield _Meaning(-1, guess("0", "the tables start at the first position"))
             return
     for pattern, (text, reason) in _CONSTANTS.items():
@@ -96,8 +96,8 @@ def _counts(op: Op, binding: Binding, name: str) -> Iterator[_Meaning]:
     if names.names_a_total(name):
         cost = 1 if shape[1:] else 0.4
         yield _Meaning(cost, guess(total, "the number of elements"), total)
-    if "half" in name.lower() and "dim" in op.sizes:
-        yield _Meaning(0.5, guess("dim // 2", "by its name"))
+    for size in paired(op) if "half" in name.lower() else ():
+        yield _Meaning(0.5, guess(f"{size} // 2", "by its name"))
     if (lanes := binding.lanes) > 1:
         stem = re.sub(rf"_?(?:vec\w*|div)?_?{lanes}$|_?vec(?:tor)?s?_?", "", name, flags=re.I)
         for size in dict.fromkeys(str(one.shape[-1]) for one in op.inputs.values()):
@@ -114,8 +114,7 @@ def _strides(op: Op, binding: Binding, name: str) -> Iterator[_Meaning]:
     aliases = {"c": "out", "y": "out", "o": "out", "output": "out"} | aliases
     alias = max((one for one in aliases if rest.startswith(one)), key=len, default="")
     tensor, axis = aliases.get(alias, next(iter(op.inputs))), rest.removeprefix(alias)
-    shape = ["kept"] if (op.kind, tensor) == ("axes", "out") else op.tensors[tensor].shape
-    lengths = [f"({n})" if " " in str(n) else str(n) for n in shape]
+    lengths = [f"({n})" if " " in n else n for n in op.lengths(tensor)]
     # From the last axis outwards, and then that of a batch of such tensors.
     strides = [" * ".join(lengths[i:]) or "1" for i in range(len(lengths), -1, -1)]
     named = [i for i, n in enumerate(reversed(lengths)) if axis and names.names_value(axis, n)]

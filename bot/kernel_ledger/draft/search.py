@@ -157,7 +157,7 @@ class _Attempt:
         return [math.prod(axis(case.values) for axis in axes) for case in self.cases]
 
     def _axes(self, grid: Grid) -> tuple[Expression, ...]:
-        return tuple(parse(axis).substitute(self.reading.op.derived) for axis in grid.axes)
+        return tuple(parse(axis).substitute(self.reading.op.let) for axis in grid.axes)
 
 
 def _telling_cases(contract: Contract) -> tuple[Case, ...]:

@@ -50,7 +50,7 @@ class Accuracy:
         self.kernel = kernel
         self.reference = reference
         self.contract = contract = kernel.contract
-        self.maker = InputMaker(contract)
+        self.maker = InputMaker(contract, reference.generate)
         agreeing = {claim.other for claim in contract.claims if isinstance(claim, Parity)}
         self.vouching = [other for other in others if other.name in agreeing]
         self.error_metrics = {name: ErrorMetrics.of(contract, name) for name in contract.op.outputs}
@@ -192,7 +192,7 @@ class Accuracy:
 
         self.empty = {name for name in self.empty if would_pass(name, np.zeros_like)}
         # A handful of elementwise values may all happen to be near zero, which proves nothing.
-        if stated and (self.contract.op.kind != "elementwise" or truth.case.work >= 16):
+        if stated and (not self.contract.op.pointwise or truth.case.work >= 16):
             names = [
                 k for k, v in truth.expected.items() if self.contract.dtypes[k].is_float and v.any()
             ]

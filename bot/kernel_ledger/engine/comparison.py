@@ -38,7 +38,7 @@ class Pair:
         self.kernels = kernels
         self.references = references
         self.contract, self.other = (kernel.contract for kernel in kernels)
-        self.makers = InputMaker(self.contract), InputMaker(self.other)
+        self.makers = [InputMaker(one.contract, one.generate) for one in references]
         self.cases = Cases(self.contract, seed, [self.other])
 
     def parity(self, claim: Parity) -> Tally:
@@ -121,7 +121,7 @@ class Pair:
 
 
 def _can_take(contract: Contract, name: str, case: Case) -> bool:
-    told = name == "offset" and len(contract.params.get(name, ())) > 1  # through its tables
+    told = name in contract.op.carried(contract.inputs) and len(contract.params[name]) > 1
     told |= any(name in step.names for step in contract.steps)
     tried = [value(case.sizes) for value in contract.params.get(name, ())]
     return told or not tried or case.params[name] == tried[0]

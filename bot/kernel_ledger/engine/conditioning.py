@@ -41,7 +41,7 @@ class Conditioning:
         self.expected = expected
         self.vouching = vouching
         self.roundoff = max(dtype.roundoff for dtype in self.contract.dtypes.values())
-        self.elementwise = self.contract.op.kind == "elementwise"
+        self.pointwise = self.contract.op.pointwise
 
     def shares(self, output: str, errors: Array, beyond: float) -> Array:
         """Each flat error over its bound. Shares up to `beyond` may be overstated, to save work."""
@@ -53,7 +53,7 @@ class Conditioning:
             if any(claim.bound == 0 and output in claim.outputs for claim in self.contract.numeric):
                 return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
 
-            magnitude = np.maximum(sizes, 1) if self.elementwise else _largest(sizes)
+            magnitude = np.maximum(sizes, 1) if self.pointwise else _largest(sizes)
             slack = max(2.0**-5, 4 * self.roundoff, 2 * self._relative(output))
             bound = (
                 slack * magnitude + self._claimed("max_absolute", output) + dtype.smallest_normal
@@ -77,7 +77,7 @@ class Conditioning:
         rows = [
             math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
         ]
-        terms = 1 if self.elementwise else max([*rows, *(self.case.sizes[s] for s in op.reduced)])
+        terms = 1 if self.pointwise else max([*rows, *(self.case.sizes[s] for s in op.reduced)])
         delta = 4 * self.roundoff + terms * 2.0**-24 + max(1e-5, *map(self._relative, op.outputs))
 
         changes = {name: np.zeros(array.size) for name, array in self.expected.items()}
@@ -94,10 +94,10 @@ class Conditioning:
                             moved[output] - self.expected[output].astype(np.float64)
                         ).ravel()
                         np.maximum(worst, change, out=worst, where=np.isfinite(change))
-        return changes if self.elementwise else {k: np.array(v.max()) for k, v in changes.items()}
+        return changes if self.pointwise else {k: np.array(v.max()) for k, v in changes.items()}
 
     def _directions(self, name: str, tensor: Array) -> list[Array]:
-        if self.elementwise:
+        if self.pointwise:
             return [np.ones(())]
         # Alternating along every axis, whichever one is reduced.
         checkered = 1 - 2 * (np.indices(tensor.shape).sum(axis=0) % 2)

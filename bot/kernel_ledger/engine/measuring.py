@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-import numpy as np
-
 from kernel_ledger.backends.base import Context, KernelError, UnlaunchableError
 from kernel_ledger.cases.case import Case
-from kernel_ledger.cases.pools import POOLS
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.claims import (
     BIT_STABLE,
@@ -21,7 +19,6 @@ from kernel_ledger.contracts.claims import (
     Speedup,
 )
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core import floats
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.accuracy import Accuracy
 from kernel_ledger.engine.clock import Clock
@@ -131,38 +128,32 @@ class Measurer:
         on_a_cpu = device.software or device.platform == "python-cpu"
         least = min(case.work for case in cases.stated)
         most = max(least, _MOST_REPEATED_ON_A_CPU if on_a_cpu else _MOST_REPEATED)
-        for case in cases.stated:
-            yield case, partial(accuracy.numeric, stated=True, repeat=stable and case.work <= most)
-        for index, case in enumerate(cases.boundary):
-            yield case, partial(accuracy.numeric, repeat=stable and index % _REPEAT_EVERY == 0)
-        if self.contract.op.kind != "elementwise":
-            yield from ((case, accuracy.stress) for case in cases.stress(accuracy.maker.families))
-            return
-        for name, pool in POOLS.items():
-            for case in cases.pool(name, accuracy.maker.pool_length(name, cases.seed)):
-                yield case, accuracy.stress if pool.stress else accuracy.numeric
+        boundaries = itertools.count()
+        for one in cases.planned(accuracy.maker.families):
+            if one.origin == "stated":
+                repeat = stable and one.case.work <= most
+                yield one.case, partial(accuracy.numeric, stated=True, repeat=repeat)
+            elif one.origin == "boundary":
+                repeat = stable and next(boundaries) % _REPEAT_EVERY == 0
+                yield one.case, partial(accuracy.numeric, repeat=repeat)
+            else:
+                yield one.case, accuracy.stress if one.stress else accuracy.numeric
 
     def _known_worst(self) -> Iterator[Case]:
-        """The ledger's worst inputs. Other ops' worst cases come round again by themselves."""
-        sources = self.accuracy.maker.sources
-        for point in self.job.worst_inputs if self.contract.op.kind == "elementwise" else ():
-            if point.keys() == sources.keys() and all(
-                sources[name].range.holds(floats.rounded(np.array([value]), sources[name].dtype))[0]
-                for name, value in point.items()
-            ):
-                yield from self.cases.points(point)
+        """The ledger's worst points. Any other worst case comes round again by itself."""
+        for point in filter(self.accuracy.maker.in_range, self.job.worst_inputs):
+            yield from self.cases.points(point)
 
     def _shrink(self) -> None:
         """Look for a smaller shape that fails too, where the cases so far can't tell."""
-        accuracy, elementwise = self.accuracy, self.contract.op.kind == "elementwise"
+        accuracy = self.accuracy
         for tally in (accuracy.tallies[claim] for claim in self.contract.numeric):
-            if elementwise and not tally.holds and tally.element:
+            if not tally.holds and tally.element:
                 for case in self.cases.points(tally.element.inputs):
                     accuracy.numeric(case)
         tally = accuracy.tallies[STRESS]
         if not tally.holds and tally.case and tally.element:
-            points = elementwise and self.cases.points(tally.element.inputs)
-            for case in points or self.cases.shrunk(tally.case):
+            for case in self.cases.points(tally.element.inputs) or self.cases.shrunk(tally.case):
                 self.clock.progress(case.label)
                 if not accuracy.stress(case, for_the_story=True):
                     break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,10 @@ import numpy as np
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats, loading
-from kernel_ledger.core.expressions import Expression
 from kernel_ledger.core.floats import Array
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.engine.clock import Clock
-from kernel_ledger.ops import references
 from kernel_ledger.ops.model import Values
 
 _signature = cache(inspect.signature)
@@ -53,7 +51,10 @@ class Reference:
                     raise self._wrong(
                         packing.decode, f"the shape {plain.shape}, not {tensor.shape}"
                     )
-            exact = self.op.builtin is None and plain.dtype.kind in "iub"
+            # Indices keep their integers, as do tables of them and what only `decode` made whole.
+            role, dtype = self.op.inputs[name].role, self.contract.dtypes[name]
+            whole = role in ("index", "table") or dtype.is_float
+            exact = whole and plain.dtype.kind in "iub"
             seen[name] = plain.copy() if exact else floats.widened(plain)
             seen[name].flags.writeable = False
         return given, seen
@@ -64,9 +65,16 @@ class Reference:
         with np.errstate(all="ignore"):
             if self.op.reference:
                 outputs = self._own_outputs(self.op.reference, names, values)
-            if "out" in self.op.outputs and "out" not in outputs:
-                outputs["out"] = self._builtin(names, values)
+            if outputs.keys() != self.op.outputs.keys():
+                outputs |= {k: v for k, v in self._builtin(names, values) if k not in outputs}
         return outputs
+
+    def generate(self, function: Function, values: Values, shape: tuple[int, ...]) -> Array:
+        """A table of the contract's own."""
+        table = self._array(function, self._own(function, values))
+        if table.shape != shape:
+            raise self._wrong(function, f"the shape {table.shape}, not {shape}")
+        return table
 
     def flushed(self, seen: Tensors, values: Values) -> list[dict[str, Array]]:
         """The other right answers, where subnormal inputs may count as zero."""
@@ -80,31 +88,32 @@ class Reference:
         # Each operand of an elementwise op may be flushed or not. Elsewhere, all or none will do.
         counts = range(1, len(zeroed) + 1)
         groups = [g for n in counts for g in itertools.combinations(zeroed, n)]
-        chosen = groups if self.op.kind == "elementwise" else groups[-1:]
+        chosen = groups if self.op.pointwise else groups[-1:]
         return [
             self.expected({**seen, **{k: zeroed[k] for k in group}}, values) for group in chosen
         ]
 
-    def _builtin(self, names: Mapping[str, Any], values: Values) -> Array:
-        builtin, shape = self.op.builtin, self.op.shape("out", values)
-        assert builtin is not None
-        if isinstance(builtin, Expression):
-            result = references.formula(builtin, names)
-        else:
-            function = references.REFERENCES[builtin]
-            result = function(**{name: names[name] for name in _signature(function).parameters})
-        result = np.broadcast_to(result, shape) if np.ndim(result) == 0 else result
-        if self.contract.dtypes["out"].is_float:
-            return result.astype(np.float64, copy=False)
-        return np.trunc(result)  # as integer division does in C and WGSL
+    def _builtin(self, names: Mapping[str, Any], values: Values) -> Iterator[tuple[str, Array]]:
+        op = self.op
+        assert op.builtin
+        reals = [k for k, one in op.inputs.items() if one.role != "index" and names[k] is not None]
+        results = op.builtin({**names, **{k: np.asarray(names[k], np.float64) for k in reals}})
+        if not isinstance(results, Mapping):
+            results = {next(iter(op.outputs)): results}
+        for name, result in results.items():
+            if np.ndim(result) == 0:
+                result = np.broadcast_to(result, op.shape(name, values))
+            if self.contract.dtypes[name].is_float:
+                yield name, result.astype(np.float64, copy=False)
+            else:
+                yield name, np.trunc(result)  # as integer division does in C and WGSL
 
     def _own_outputs(
         self, reference: Function, names: Mapping[str, Any], values: Values
     ) -> dict[str, Array]:
         result = self._own(reference, names)
-        due = [name for name in self.op.outputs if name != "out" or self.op.builtin is None] or [
-            "out"
-        ]
+        declared = list(self.op.outputs)
+        due = [name for name in declared if name not in self.op.inherited] or declared[:1]
         if not isinstance(result, Mapping):
             if len(due) > 1:
                 raise self._wrong(reference, f"one value, not a dict of {', '.join(due)}")
@@ -149,7 +158,7 @@ class Reference:
         if not isinstance(value, np.ndarray | np.generic | float | int):
             raise self._wrong(function, f"a {type(value).__name__}, not a NumPy array")
         array = np.array(value, order="C")
-        if array.dtype.hasobject or not array.size:
+        if array.dtype.hasobject or array.dtype.kind in "SU" or not array.size:
             raise self._wrong(function, "an array that holds no numbers")
         return array
 

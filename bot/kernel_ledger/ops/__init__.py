@@ -1,1 +1,4 @@
-"""The catalogue: each op's reference, shapes and input families."""
+"""What an op is, and the catalogue: one file to a family, each definition beside its reference.
+
+Planning imports all of this but `arithmetic`, so a reference imports NumPy when it is called.
+"""

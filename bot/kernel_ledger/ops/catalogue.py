@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
-from kernel_ledger.ops.elementwise import ELEMENTWISE
-from kernel_ledger.ops.reductions import REDUCTIONS
-from kernel_ledger.ops.transformer import TRANSFORMER
+from kernel_ledger.ops import attention, elementwise, norms, products, reductions, softmax
+from kernel_ledger.ops.model import Op
 
-CATALOGUE = {op.name: op for op in (*ELEMENTWISE, *REDUCTIONS, *TRANSFORMER)}
+CATALOGUE: dict[str, Op] = {}
+
+
+def register(*ops: Op) -> None:
+    for op in ops:
+        if CATALOGUE.setdefault(op.name, op) is not op:
+            raise ValueError(f"the catalogue has an op {op.name} already")
+
+
+for _family in (elementwise, reductions, products, norms, softmax, attention):
+    register(*_family.OPS)

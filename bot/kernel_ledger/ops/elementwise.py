@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from kernel_ledger.core.expressions import Expression, parse
 from kernel_ledger.core.intervals import Intervals, between, magnitudes, within
+from kernel_ledger.ops.formulas import Formula
 from kernel_ledger.ops.model import FINITE, Input, Op, Output, expressions, table
 
 SIGNS = (0.0, -0.0, 1, -1, 0.5, -0.5, 1e-30, -1e-30)
@@ -21,10 +21,13 @@ EIGHT = within(8)
 DIVISORS = magnitudes(0.25, 8)
 _FLAT = expressions("n")
 
+# What a formula may call besides the primitives: each op below, from its definition on.
+FUNCTIONS: dict[str, Formula] = {}
+
 
 def elementwise(
     name: str,
-    formula: Expression,
+    formula: Formula,
     inputs: Mapping[str, tuple[Intervals, Intervals]],
     edges: tuple[Mapping[str, float], ...] = (),
     claim: tuple[float, float] | None = None,
@@ -32,10 +35,10 @@ def elementwise(
     """`inputs` gives each one's range and domain."""
     return Op(
         name,
-        "elementwise",
         {tensor: Input(_FLAT, *sets) for tensor, sets in inputs.items()},
         {"out": Output(_FLAT)},
-        builtin=formula,
+        formula,
+        independent=("n",),
         edges=edges,
         shapes=table("n", (1,), (1000,), (3072,), (448 * 1024,), (4 * 8192,)),
         small={"n": 37},
@@ -52,7 +55,8 @@ def _unary(
     domain: Intervals = FINITE,
 ) -> Op:
     inputs = {"x": (range, domain)}
-    return elementwise(name, parse(formula), inputs, table("x", *zip(edges)), claim)
+    FUNCTIONS[name] = Formula.read(formula, FUNCTIONS)
+    return elementwise(name, FUNCTIONS[name], inputs, table("x", *zip(edges)), claim)
 
 
 def _binary(
@@ -63,10 +67,11 @@ def _binary(
     a: tuple[Intervals, Intervals] = (EIGHT, FINITE),
     b: tuple[Intervals, Intervals] = (EIGHT, FINITE),
 ) -> Op:
-    return elementwise(name, parse(formula), {"a": a, "b": b}, table("a b", *edges), claim)
+    FUNCTIONS[name] = Formula.read(formula, FUNCTIONS)
+    return elementwise(name, FUNCTIONS[name], {"a": a, "b": b}, table("a b", *edges), claim)
 
 
-ELEMENTWISE = (
+OPS = (
     _unary("neg", "-x", edges=SIGNS, claim=EXACT),
     _unary("abs", "abs(x)", edges=SIGNS, claim=EXACT),
     _unary("relu", "maximum(x, 0)", edges=SIGNS, claim=EXACT),

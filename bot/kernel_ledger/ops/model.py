@@ -1,68 +1,100 @@
-"""What an op is: tensors, parameters, shapes and a reference, all as data."""
+"""What an op is: tensors with roles, the axes that it works along, shapes, and a reference.
+
+The catalogue's ops and a contract's own have this one form. docs/ops.md explains each field.
+"""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kernel_ledger.core.dtypes import DType, Number
 from kernel_ledger.core.expressions import Expression, parse
 from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.intervals import Intervals, within
+from kernel_ledger.ops.builtin import Builtin
+from kernel_ledger.ops.formulas import Formula
 
 # Sizes and parameters, by name.
 Values = Mapping[str, Number]
 
+# `data` is stressed across its domain. A `weight` stays in its range, and so does an `index`, which
+# a reference gets as integers. A `table` follows from the case.
+Role = Literal["data", "weight", "index", "table"]
+
 UNIT = within(1)
 FINITE = within(sys.float_info.max)
+HALF_RANGE = within(6e4)
 
 
 @dataclass(frozen=True)
 class Input:
-    """`data` is stressed. A `weight` stays in its range, and a `table` follows from the case."""
-
     shape: tuple[Expression, ...]
     range: Intervals = UNIT
     domain: Intervals | None = None  # None: no more than the range is known to be valid
-    role: Literal["data", "weight", "table"] = "data"
+    role: Role = "data"
     optional: bool = False
+    generate: Builtin | Function | None = None  # makes a table, from sizes and parameters
+    carries: tuple[str, ...] = ()  # parameters that a kernel is told through this table
 
 
 @dataclass(frozen=True)
 class Output:
     shape: tuple[Expression, ...]
     dtype: DType | None = None  # where it does not follow the inputs'
+    keepdim: Expression | None = None  # where this is false, its reduced axes are left out
+
+
+class Attends(NamedTuple):
+    """Three inputs: a softmax of the first two's products weighs the third."""
+
+    queries: str
+    keys: str
+    values: str
 
 
 @dataclass(frozen=True)
 class Op(Fingerprinted):
-    name: str
-    kind: Literal["elementwise", "rows", "axes", "attention"]
+    name: str  # it seeds the inputs
     inputs: Mapping[str, Input]
     outputs: Mapping[str, Output]
 
-    # An elementwise formula, or a function of `ops.references`. The contract's `reference` goes
-    # first, and the inherited one gives the outputs that it leaves out.
-    builtin: Expression | str | None = None
+    # The contract's `reference` goes first. Of the `inherited` outputs, the catalogue's gives those
+    # that it leaves out. Either returns an array, or a dict by output.
+    builtin: Builtin | Formula | None = None
     reference: Function | None = None
+    inherited: tuple[str, ...] = ()
+
+    reduced: tuple[str, ...] = ()  # the sizes that are summed or compared along
+    reduced_if: Mapping[str, Expression] = field(default_factory=dict)  # as parameters choose
+    independent: tuple[str, ...] = ()  # along these, no slice bears on another's results
+    attends: Attends | None = None
 
     # The values to try where a launch uses a parameter. The first is the default.
     params: Mapping[str, tuple[Expression, ...]] = field(default_factory=dict)
-    derived: Mapping[str, Expression] = field(default_factory=dict)
+    epsilon: str | None = None  # the parameter that is added to a variance
+    let: Mapping[str, Expression] = field(default_factory=dict)  # more names for a launch to use
     requires: Expression | None = None
     edges: tuple[Mapping[str, float], ...] = ()
 
     shapes: tuple[Values, ...] = ()  # from real models; they may fix parameters too
     small: Values = field(default_factory=dict)  # the other axes, while one is taken to its bounds
     hard: tuple[Values, ...] = ()  # where stress is run
-    reduced: tuple[str, ...] = ()  # the sizes that are summed or compared along
 
-    # The `max_absolute` and `max_relative` that a sound f32 kernel meets.
+    # Cases follow the order of these names, which maps neither compare nor hash.
+    order: tuple[str, ...] = field(init=False, repr=False)
+
+    # Advice for `init` and `ops`, which bears on no case: the `max_absolute` and `max_relative`
+    # that a sound f32 kernel meets, and the `relative_floor` for results that are far below 1.
     claim: tuple[float, float] | None = field(default=None, compare=False)
+    relative_floor: float | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "order", (*self.inputs, *self.sizes, *self.params))
 
     @cached_property
     def tensors(self) -> Mapping[str, Input | Output]:
@@ -74,26 +106,72 @@ class Op(Fingerprinted):
         names = [*self.small, *(name for length in lengths for name in sorted(length.names))]
         return tuple(name for name in dict.fromkeys(names) if name not in self.params)
 
+    @cached_property
+    def pointwise(self) -> bool:
+        """Whether each result follows from the inputs' elements at its place, and no others."""
+        shapes = {tensor.shape for tensor in self.tensors.values()}
+        flat = len(self.sizes) == 1 and shapes == {expressions(*self.sizes)}
+        return (
+            flat
+            and self.independent == self.sizes
+            and not any(one.generate for one in self.inputs.values())
+        )
+
+    @property
+    def formula(self) -> Formula | None:
+        """The whole reference, where it is a formula, which a GPU can work out too."""
+        return self.builtin if isinstance(self.builtin, Formula) and not self.reference else None
+
+    @property
+    def description(self) -> str:
+        if self.reference:
+            shapes = (f"{name}[{', '.join(map(str, t.shape))}]" for name, t in self.tensors.items())
+            return f"{self.reference} on {', '.join(shapes)}"
+        return f"`{self.builtin}`" if self.name == "formula" else self.name
+
+    def differences(self, other: Op) -> list[str]:
+        """The fields in which two ops differ, since one description may fit both."""
+        names = (one.name for one in fields(self) if one.compare)
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
+
     def shape(self, tensor: str, values: Values) -> tuple[int, ...]:
         """Raises ValueError unless every length is a positive whole number."""
-        lengths = [length(values) for length in self.tensors[tensor].shape]
+        one = self.tensors[tensor]
+        lengths = [length(values) for length in one.shape]
         if not all(length >= 1 and length % 1 == 0 for length in lengths):
             raise ValueError(f"{tensor} would have the shape {lengths}")
-        if self.kind == "axes" and tensor == "out" and not values["keepdim"]:
-            lengths = [n for axis, n in enumerate(lengths) if axis not in self.along("x", values)]
+        if isinstance(one, Output) and one.keepdim and not one.keepdim(values):
+            gone = self.reduced_axes(tensor, values)
+            lengths = [length for axis, length in enumerate(lengths) if axis not in gone]
         return tuple(map(int, lengths))
+
+    def lengths(self, tensor: str) -> list[str]:
+        """A shape for people to read: just its element count, where `let` has a name for that."""
+        lengths = list(map(str, self.tensors[tensor].shape))
+        count = parse(" * ".join(f"({length})" for length in lengths) or 1)
+        return [name for name, value in self.let.items() if value == count][:1] or lengths
 
     def aligned(self, output: str) -> list[str]:
         """The inputs that have an element for each of an output's."""
         return [k for k, one in self.inputs.items() if one.shape == self.outputs[output].shape]
 
+    def reduced_sizes(self, values: Values) -> list[str]:
+        return [*self.reduced, *(size for size, test in self.reduced_if.items() if test(values))]
+
+    def reduced_axes(self, tensor: str, values: Values) -> tuple[int, ...]:
+        shape, sizes = self.tensors[tensor].shape, self.reduced_sizes(values)
+        return tuple(axis for axis, n in enumerate(shape) if not n.names.isdisjoint(sizes))
+
     def along(self, tensor: str, values: Values) -> tuple[int, ...]:
         """The axes of an input that make up one of its rows."""
-        shape = self.inputs[tensor].shape
-        if self.kind == "axes":
-            return tuple(axis for axis in range(len(shape)) if int(values["axes"]) >> axis & 1)
-        reduced = [axis for axis, n in enumerate(shape) if not n.names.isdisjoint(self.reduced)]
-        return tuple(reduced or range(len(shape)))[-1:]
+        reduced = self.reduced_axes(tensor, values)
+        if self.reduced_if:
+            return reduced
+        return tuple(reduced or range(len(self.inputs[tensor].shape)))[-1:]
+
+    def carried(self, tensors: Collection[str]) -> set[str]:
+        """The parameters that a kernel is told by being given these tensors."""
+        return {name for k, one in self.inputs.items() if k in tensors for name in one.carries}
 
 
 def expressions(*sources: str | Number) -> tuple[Expression, ...]:
@@ -102,3 +180,8 @@ def expressions(*sources: str | Number) -> tuple[Expression, ...]:
 
 def table(names: str, *rows: tuple[Number, ...]) -> tuple[Values, ...]:
     return tuple(dict(zip(names.split(), row, strict=True)) for row in rows)
+
+
+ROWS = expressions("rows", "cols")
+FLAG = expressions(False, True)
+HARD_ROWS = table("rows cols", (12, 7), (12, 256), (12, 2101))

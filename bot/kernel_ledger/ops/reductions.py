@@ -2,44 +2,75 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
 from kernel_ledger.core.dtypes import DTYPES, DType
 from kernel_ledger.core.expressions import parse
-from kernel_ledger.core.intervals import within
-from kernel_ledger.ops.model import Input, Op, Output, expressions, table
+from kernel_ledger.ops.builtin import Builtin
+from kernel_ledger.ops.model import (
+    FLAG,
+    HALF_RANGE,
+    HARD_ROWS,
+    ROWS,
+    Input,
+    Op,
+    Output,
+    expressions,
+    table,
+)
 
-HALF_RANGE = within(6e4)
-HARD_ROWS = table("rows cols", (12, 7), (12, 256), (12, 2101))
-
-_CLAIMS = {"sum": 5e-4, "mean": 1e-5, "max": 0.0, "min": 0.0, "argmax": 0.0}
+if TYPE_CHECKING:
+    from kernel_ledger.core.floats import Array
 
 
-def _of_rows(name: str, dtype: DType | None = None) -> Op:
+def _of_rows(reference: Builtin, claim: float, dtype: DType | None = None) -> Op:
     return Op(
-        name,
-        "rows",
-        {"x": Input(expressions("rows", "cols"), domain=HALF_RANGE)},
+        str(reference),
+        {"x": Input(ROWS, domain=HALF_RANGE)},
         {"out": Output(expressions("rows"), dtype)},
-        builtin=name,
+        reference,
+        reduced=("cols",),
+        independent=("rows",),
         shapes=table("rows cols", (1, 1024), (16, 3072), (4, 8192), (1, 65536), (448, 1024)),
         small={"rows": 3, "cols": 19},
         hard=HARD_ROWS,
-        reduced=("cols",),
-        claim=(_CLAIMS[name], _CLAIMS[name]),
+        claim=(claim, claim),
     )
 
 
-def _of_axes(name: str) -> Op:
+def _sum(x: Array) -> Any:
+    return x.sum(axis=-1)
+
+
+def _mean(x: Array) -> Any:
+    return x.mean(axis=-1)
+
+
+def _max(x: Array) -> Any:
+    return x.max(axis=-1)
+
+
+def _min(x: Array) -> Any:
+    return x.min(axis=-1)
+
+
+def _argmax(x: Array) -> Any:
+    return x.argmax(axis=-1)
+
+
+def _of_axes(reference: Builtin, claim: float) -> Op:
     """`axes` is a mask, whose bit i reduces d_i. A lower rank is padded with trailing 1s."""
-    kept = [f"(1 if axes & {1 << axis} else d{axis})" for axis in range(4)]
-    reduced = [f"(d{axis} if axes & {1 << axis} else 1)" for axis in range(4)]
+    chosen = {f"d{axis}": f"axes & {1 << axis}" for axis in range(4)}
+    kept = [f"(1 if {test} else {size})" for size, test in chosen.items()]
+    reduced = [f"({size} if {test} else 1)" for size, test in chosen.items()]
     return Op(
-        f"{name}_axes",
-        "axes",
-        {"x": Input(expressions("d0", "d1", "d2", "d3"), domain=HALF_RANGE)},
-        {"out": Output(expressions(*kept))},
-        builtin=f"{name}_axes",
-        params={"axes": expressions(2, 1, *range(3, 16)), "keepdim": expressions(False, True)},
-        derived={"kept": parse(" * ".join(kept)), "reduced": parse(" * ".join(reduced))},
+        str(reference),
+        {"x": Input(expressions(*chosen), domain=HALF_RANGE)},
+        {"out": Output(expressions(*kept), keepdim=parse("keepdim"))},
+        reference,
+        reduced_if={size: parse(test) for size, test in chosen.items()},
+        params={"axes": expressions(2, 1, *range(3, 16)), "keepdim": FLAG},
+        let={"kept": parse(" * ".join(kept)), "reduced": parse(" * ".join(reduced))},
         shapes=table(
             "d0 d1 d2 d3 axes keepdim",
             (1, 1024, 1, 1, 0b010, False),
@@ -54,12 +85,39 @@ def _of_axes(name: str) -> Op:
         ),
         small={"d0": 2, "d1": 5, "d2": 3, "d3": 2},
         hard=table("d0 d1 d2 d3", (3, 7, 2, 5), (12, 301, 3, 2)),
-        claim=(_CLAIMS[name], _CLAIMS[name]),
+        claim=(claim, claim),
     )
 
 
-REDUCTIONS = (
-    *map(_of_rows, ("sum", "mean", "max", "min")),
-    _of_rows("argmax", DTYPES["i32"]),
-    *map(_of_axes, ("sum", "mean", "max", "min")),
+def _chosen(x: Array, axes: int, keepdim: bool) -> dict[str, Any]:
+    chosen = tuple(axis for axis in range(x.ndim) if int(axes) >> axis & 1)
+    return {"axis": chosen, "keepdims": bool(keepdim)}
+
+
+def _sum_axes(x: Array, axes: int, keepdim: bool) -> Any:
+    return x.sum(**_chosen(x, axes, keepdim))
+
+
+def _mean_axes(x: Array, axes: int, keepdim: bool) -> Any:
+    return x.mean(**_chosen(x, axes, keepdim))
+
+
+def _max_axes(x: Array, axes: int, keepdim: bool) -> Any:
+    return x.max(**_chosen(x, axes, keepdim))
+
+
+def _min_axes(x: Array, axes: int, keepdim: bool) -> Any:
+    return x.min(**_chosen(x, axes, keepdim))
+
+
+OPS = (
+    _of_rows(Builtin(_sum), 5e-4),
+    _of_rows(Builtin(_mean), 1e-5),
+    _of_rows(Builtin(_max), 0.0),
+    _of_rows(Builtin(_min), 0.0),
+    _of_rows(Builtin(_argmax), 0.0, DTYPES["i32"]),
+    _of_axes(Builtin(_sum_axes), 5e-4),
+    _of_axes(Builtin(_mean_axes), 1e-5),
+    _of_axes(Builtin(_max_axes), 0.0),
+    _of_axes(Builtin(_min_axes), 0.0),
 )

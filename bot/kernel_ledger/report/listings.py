@@ -153,12 +153,11 @@ def ops(catalogue: Iterable[Op]) -> Iterator[Line]:
 
 def _signature(op: Op) -> str:
     def tensor(name: str) -> str:
-        shape = ", ".join(map(str, op.tensors[name].shape))
-        text = f"{name}[{'kept' if (op.kind, name) == ('axes', 'out') else shape}]"
+        text = f"{name}[{', '.join(op.lengths(name))}]"
         return f"({text})" if name in op.inputs and op.inputs[name].optional else text
 
     params = ", ".join(f"{name} = {tried[0]}" for name, tried in op.params.items())
-    return f"{', '.join(map(tensor, op.inputs))} → {tensor('out')}" + (
+    return f"{', '.join(map(tensor, op.inputs))} → {', '.join(map(tensor, op.outputs))}" + (
         f"; {params}" if params else ""
     )
 

@@ -59,8 +59,7 @@ class Sweep:
     def _is_possible(self) -> bool:
         op, inputs = self.contract.op, self.contract.inputs.values()
         return (
-            op.kind == "elementwise"
-            and len({tensor.shape for tensor in op.tensors.values()}) == 1
+            op.pointwise
             and not any(one.encode for one in inputs)
             and bool(self.contract.numeric)
             and self.space.total <= MOST_POINTS
@@ -70,7 +69,7 @@ class Sweep:
         axes = self.space.axes.values()
         if self.space.total <= 2**16 and all(axis.dtype.bits <= 16 for axis in axes):
             return True
-        if self.contract.code.backend != "cuda" or self.contract.op.reference:
+        if self.contract.code.backend != "cuda" or not self.contract.op.formula:
             return False
         return self.space.blocks(self._longest_case) <= _MOST_CHEAP_LAUNCHES
 
@@ -85,7 +84,9 @@ class Sweep:
     def _launches(self, params: Values, lengths: Iterable[int]) -> list[Case]:
         """Those that meet `requires` and come nearest to these lengths, and the contract's own."""
         fitted = self.cases.of(
-            UNIFORM, [{"n": n, **params} for n in lengths], self.cases.choices[:1]
+            UNIFORM,
+            [{self.contract.op.sizes[0]: n, **params} for n in lengths],
+            self.cases.choices[:1],
         )
         return [*fitted, *(case for case in self.cases.stated if case.params == params)]
 

@@ -46,7 +46,7 @@ def can_judge(kernel: LoadedKernel) -> bool:
     contract = kernel.contract
     return (
         contract.code.backend == "cuda"
-        and contract.op.reference is None
+        and contract.op.formula is not None
         and all(dtype.bits <= 32 for dtype in contract.dtypes.values())
         and bool(kernel.context.device.compiler)  # A cubin runs without one.
     )

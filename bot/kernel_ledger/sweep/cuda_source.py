@@ -13,7 +13,6 @@ from kernel_ledger.contracts.claims import METRICS
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType, Number
-from kernel_ledger.core.expressions import Expression
 from kernel_ledger.ops import formulas
 from kernel_ledger.sweep.space import FILL, Axis, Space
 
@@ -39,7 +38,7 @@ _SPELLINGS = {
 
 def param_names(contract: Contract) -> list[str]:
     """What the formula uses besides the inputs. These are passed at the launch."""
-    return sorted(_formula(contract).names - contract.inputs.keys())
+    return sorted(_formula(contract).expression.names - contract.inputs.keys())
 
 
 def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
@@ -71,9 +70,9 @@ def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
     }
 
 
-def _formula(contract: Contract) -> Expression:
-    assert isinstance(contract.op.builtin, Expression)
-    return contract.op.builtin
+def _formula(contract: Contract) -> formulas.Formula:
+    assert contract.op.formula
+    return contract.op.formula
 
 
 def _input(axis: Axis) -> str:
@@ -82,7 +81,7 @@ def _input(axis: Axis) -> str:
     return f"Input<{dtype}, {axis.stride}ull, {axis.count}ull, {spans}>"
 
 
-def statements(formula: Expression, inputs: Sequence[str], params: Sequence[str]) -> str:
+def statements(formula: formulas.Formula, inputs: Sequence[str], params: Sequence[str]) -> str:
     """Each term gets a name, or nested ops that use an operand twice would double in length."""
     terms: dict[str, str] = {}
 

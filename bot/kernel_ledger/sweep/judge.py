@@ -33,7 +33,10 @@ class Judge:
 
     def _take_piece(self, start: int, outputs: Tensors) -> None:
         reference, contract, length = self.reference, self.reference.contract, length_of(outputs)
-        values, real = {**self.block.values, "n": length}, min(length, self.space.total - start)
+        values, real = (
+            {**self.block.params, **dict.fromkeys(self.block.sizes, length)},
+            min(length, self.space.total - start),
+        )
         _, seen = reference.encode(self.space.inputs(start, length), values)
         expected = reference.expected(seen, values)
         tiny = any(axis.nears_zero(start, start + real) for axis in self.space.axes.values())

@@ -1,21 +1,65 @@
-"""The families of inputs for elementwise ops, beside the uniform one."""
+"""The families for pointwise ops. Each is a list of values for every input, taken in step."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 
-from kernel_ledger.cases.sampling import InputSets, Pool, Stream, ValueSet
+from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.family import Family, Tensors
+from kernel_ledger.cases.sampling import InputSets, Stream, ValueSet
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
+from kernel_ledger.ops.model import Op
 
 Sets = Mapping[str, ValueSet]
 Columns = dict[str, Array]
+Lister = Callable[[Sets, Stream], Columns]
 
 _SPREAD = 2**18
 _MOST = 2**17  # combinations of several inputs' values
+
+
+def families(op: Op, sources: Mapping[str, InputSets]) -> Iterator[Family]:
+    ranges = {name: source.range for name, source in sources.items()}
+    domains = {k: s.domain if op.inputs[k].role == "data" else s.range for k, s in sources.items()}
+
+    def numeric(name: str, story: str, lister: Lister) -> Family:
+        return _family(op, name, story, ranges, lister, stress=False)
+
+    def stress(name: str, story: str, lister: Lister) -> Family:
+        return _family(op, name, story, domains, _normal(lister), stress=True)
+
+    yield numeric("spread", "an even spread of the bit patterns in the range", _spread)
+    yield numeric(
+        "landmarks", "round numbers and the range's ends, with their neighbours", _each(_landmarks)
+    )
+    yield numeric("multiples", "one input at or beside a whole multiple of the other", _multiples)
+    yield stress("binades", "both signs in every binade of the domain", _each(_binades))
+    yield stress("exponentials", "a dense grid where exponentials overflow", _each(_exponentials))
+    yield stress("ties", "whole numbers and ties, in every pair of signs", _each(_ties))
+    yield stress(
+        "cancelling", "inputs of equal size, or whole multiples, across the domain", _multiples
+    )
+
+
+def _family(op: Op, name: str, story: str, sets: Sets, lister: Lister, *, stress: bool) -> Family:
+    @cache
+    def columns(seed: int) -> Columns:
+        with np.errstate(all="ignore"):
+            return lister(sets, Stream(op.name, name, seed))
+
+    def length(seed: int) -> int:
+        return min(map(len, columns(seed).values()), default=0)
+
+    def draw(case: Case) -> Tensors:
+        places = case.part * case.work + np.arange(case.work)
+        return {k: one[places % len(one)] for k, one in columns(case.seed).items() if len(one)}
+
+    return Family(name, story, draw, stress, length)
 
 
 def _both_signs(*parts: Array) -> Array:
@@ -41,7 +85,7 @@ def _together(columns: Columns, stream: Stream) -> Columns:
     return {name: column[pick] for (name, column), pick in zip(columns.items(), picks, strict=True)}
 
 
-def _each(values: Callable[[ValueSet, Stream, bool], Array]) -> Callable[[Sets, Stream], Columns]:
+def _each(values: Callable[[ValueSet, Stream, bool], Array]) -> Lister:
     """`values` is told whether its input is the only one, which can afford more."""
 
     def draw(sets: Sets, stream: Stream) -> Columns:
@@ -108,31 +152,12 @@ def _multiples(sets: Sets, stream: Stream) -> Columns:
     return {first: exact[inside], second: np.broadcast_to(divisors, exact.shape)[inside]}
 
 
-def _in_range(story: str, draw: Callable[[Sets, Stream], Columns]) -> Pool:
-    return Pool(
-        story, lambda sources, stream: draw({k: s.range for k, s in sources.items()}, stream)
-    )
+def _normal(lister: Lister) -> Lister:
+    """Without the subnormals."""
 
-
-def _in_domain(story: str, draw: Callable[[Sets, Stream], Columns]) -> Pool:
-    def normal(sources: Mapping[str, InputSets], stream: Stream) -> Columns:
-        columns = draw({name: source.domain for name, source in sources.items()}, stream)
-        tiny = [floats.subnormal(floats.widened(v), sources[k].dtype) for k, v in columns.items()]
+    def normal(sets: Sets, stream: Stream) -> Columns:
+        columns = lister(sets, stream)
+        tiny = [floats.subnormal(floats.widened(v), sets[k].dtype) for k, v in columns.items()]
         return {name: column[~np.any(tiny, axis=0)] for name, column in columns.items()}
 
-    return Pool(story, normal, stress=True)
-
-
-POOLS = {
-    "spread": _in_range("an even spread of the bit patterns in the range", _spread),
-    "landmarks": _in_range(
-        "round numbers and the range's ends, with their neighbours", _each(_landmarks)
-    ),
-    "multiples": _in_range("one input at or beside a whole multiple of the other", _multiples),
-    "binades": _in_domain("both signs in every binade of the domain", _each(_binades)),
-    "exponentials": _in_domain("a dense grid where exponentials overflow", _each(_exponentials)),
-    "ties": _in_domain("whole numbers and ties, in every pair of signs", _each(_ties)),
-    "cancelling": _in_domain(
-        "inputs of equal size, or whole multiples, across the domain", _multiples
-    ),
-}
+    return normal

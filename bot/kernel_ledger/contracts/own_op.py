@@ -1,0 +1,194 @@
+"""From an `op:` map to an op of the author's own. Under `like`, what it leaves out is inherited."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from kernel_ledger.contracts.op_keys import OpInputKeys, OpKeys, OpOutputKeys
+from kernel_ledger.core import intervals
+from kernel_ledger.core.dtypes import DTYPES, Number
+from kernel_ledger.core.expressions import SIZE_ARITIES, Expression, parse
+from kernel_ledger.core.scope import Scope, function, known
+from kernel_ledger.core.validation import Mistake, at
+from kernel_ledger.ops.model import Attends, Input, Op, Output, Values
+
+_USUAL_EPSILON = "eps"
+
+
+def own_op(spec: OpKeys, base: Op | None, params: Collection[str], whole: Collection[str]) -> Op:
+    """`params` are those that the kernel gives values, and `whole` its inputs of integers."""
+    if not spec.reference or not (base or (spec.inputs and spec.outputs)):
+        raise Mistake(
+            "an op of your own needs a `reference`, with `like` or `inputs` and `outputs`"
+        )
+    op = base or Op("own", {}, {})
+    with at("reference"):
+        op = replace(op, reference=function(spec.reference), inherited=tuple(op.outputs))
+    # Names come first: whatever a shape names is a size, unless it is a parameter.
+    declared = {**op.params, **dict.fromkeys(spec.params, ())}
+    others = {name: () for name in params if name not in declared}
+    op = replace(op, name=spec.name or op.name, params={**others, **declared})
+    op = _with_tensors(op, spec, () if base else whole)
+    op = _with_axes(_with_params(op, spec), spec)
+    if base and base.pointwise and not op.pointwise:
+        op = replace(op, edges=())  # they were for elements that meet only each other
+    return _with_values(_with_shapes(op, spec), spec)
+
+
+def read_case(stated: Mapping[str, Number | str], op: Op, usual: Values | None = None) -> Values:
+    """Sizes, and perhaps parameters. `usual` has the sizes that may be left out."""
+    values = {name: Scope(()).read(value)({}) for name, value in stated.items()}
+    if op.pointwise and {"rows", "cols"} <= values.keys() and op.sizes[0] not in values:
+        values[op.sizes[0]] = values.pop("rows") * values.pop("cols")
+    # Where parameters choose among the axes, a lower rank is one with axes of length 1.
+    values = {**(usual or dict.fromkeys(op.sizes if op.reduced_if else (), 1)), **values}
+    for name in values:
+        known("size", name, [*op.sizes, *op.params])
+    for size in op.sizes:
+        if not (values.get(size, 0) >= 1 and values[size] % 1 == 0):
+            raise Mistake(f"this case needs {size}, as a whole number from 1 up")
+    return values | {size: int(values[size]) for size in op.sizes}
+
+
+def _with_tensors(op: Op, spec: OpKeys, indices: Collection[str]) -> Op:
+    """`indices` are the inputs that are taken for indices, unless they state a role."""
+    inputs, outputs = dict(op.inputs), dict(op.outputs)
+    bare = sorted(name for name, keys in spec.inputs.items() if keys.model_fields_set == {"shape"})
+    for name in (*(name for name in spec.inputs if name not in bare), *bare):
+        with at("inputs", name):
+            inputs[name] = _input(op, name, spec.inputs[name], name in indices)
+    for name, keys in sorted(spec.outputs.items()):
+        with at("outputs", name):
+            outputs[name] = _output(op, name, keys)
+    if all(one.optional for one in inputs.values()):
+        raise Mistake("every input is optional; at least one must be needed", "inputs")
+    return replace(op, inputs=inputs, outputs=outputs)
+
+
+def _input(op: Op, name: str, keys: OpInputKeys, index: bool) -> Input:
+    if keys.shape is None and name not in op.inputs:
+        raise Mistake(f"{name} needs a `shape`, such as [rows, cols]")
+    if any(low == high for low, high in keys.range or ()):
+        raise Mistake("a range is half-open, so this one is empty; widen it, or use edges", "range")
+    usual = op.inputs.get(name) or Input((), role="index" if index else "data")
+    if keys.role == "data" and name not in op.inputs and not keys.range:
+        # Only where its author says so: a bare shape has never promised more than its range.
+        data = (one.domain for one in op.inputs.values() if one.role == "data")
+        usual = replace(usual, domain=next(data, None))
+    stated: dict[str, Any] = {
+        "shape": None if keys.shape is None else _shape(keys.shape),
+        "role": keys.role or ("table" if keys.generate else None),
+        "optional": keys.optional,
+        "range": keys.range and intervals.merged(keys.range),
+        "domain": keys.domain and intervals.merged(keys.domain),
+        "generate": function(keys.generate) if keys.generate else None,
+        "carries": None if keys.carries is None else _among("parameter", keys.carries, op.params),
+    }
+    one = replace(usual, **{key: value for key, value in stated.items() if value is not None})
+    if one.role == "table" and not one.generate:
+        raise Mistake(f"the table {name} needs `generate`, as refs.py:fn")
+    if one.role != "table" and (one.generate or one.carries):
+        raise Mistake(f"`generate` and `carries` are for a table, but {name}'s role is {one.role}")
+    return one
+
+
+def _output(op: Op, name: str, keys: OpOutputKeys) -> Output:
+    keepdim = Scope(op.params).optional(keys.keepdim, "keepdim")
+    if keepdim is None and name in op.outputs:
+        keepdim = op.outputs[name].keepdim
+    return Output(_shape(keys.shape), DTYPES[keys.dtype] if keys.dtype else None, keepdim)
+
+
+def _shape(lengths: list[Number | str]) -> tuple[Expression, ...]:
+    shape = tuple(map(parse, lengths))
+    for length in shape:
+        length.check_calls(SIZE_ARITIES)
+    return shape
+
+
+def _with_params(op: Op, spec: OpKeys) -> Op:
+    params = dict(op.params)
+    for name, values in spec.params.items():
+        with at("params", name):
+            params[name] = tuple(map(Scope(op.sizes).read, values))
+    epsilon = op.epsilon or (_USUAL_EPSILON if _USUAL_EPSILON in params else None)
+    if spec.epsilon:
+        with at("epsilon"):
+            epsilon = known("parameter", spec.epsilon, params)
+
+    scope = Scope([*op.sizes, *params], op.let).let(spec.let)
+    names = [*op.inputs, *op.outputs, *op.sizes, *params, *scope.definitions]
+    for name in names:
+        if names.count(name) > 1 or not name.isidentifier():
+            raise Mistake(f"{name!r} can't name a tensor: it is no name, or is taken; rename it")
+    requires = scope.optional(spec.requires, "requires") or op.requires
+    return replace(op, params=params, epsilon=epsilon, let=scope.definitions, requires=requires)
+
+
+def _with_axes(op: Op, spec: OpKeys) -> Op:
+    kept = {name for output in op.outputs.values() for n in output.shape for name in n.names}
+    reduced, chosen = op.reduced or tuple(s for s in op.sizes if s not in kept), op.reduced_if
+    with at("reduced"):
+        if isinstance(spec.reduced, list):
+            reduced, chosen = _among("size", spec.reduced, op.sizes), {}
+        elif spec.reduced is not None:
+            sizes = _among("size", spec.reduced, op.sizes)
+            reduced, chosen = (), {s: Scope(op.params).read(spec.reduced[s]) for s in sizes}
+
+    # What `like` has may be lost to an output that is added, such as a sum over the rows.
+    shapes = [output.shape for output in op.outputs.values()]
+    possible = [s for s in op.sizes if all(parse(s) in shape for shape in shapes)]
+    possible = [size for size in possible if size not in (*reduced, *chosen)]
+    independent = tuple(size for size in op.independent if size in possible)
+    if spec.independent is not None:
+        with at("independent"):
+            independent = _among("size", spec.independent, op.sizes)
+            for size in (size for size in independent if size not in possible):
+                raise Mistake(f"{size} can't be independent: it is reduced, or an output lacks it")
+    return replace(op, reduced=reduced, reduced_if=chosen, independent=independent)
+
+
+def _with_shapes(op: Op, spec: OpKeys) -> Op:
+    # Unlike lengths, so that a kernel which mixes two axes up can't pass.
+    last = {name for one in op.inputs.values() for n in one.shape[-1:] for name in n.names}
+    short, long = itertools.cycle((3, 5, 2, 7)), itertools.cycle((19, 11, 13))
+    small = {size: op.small.get(size) or next(long if size in last else short) for size in op.sizes}
+
+    def sizes(stated: Mapping[str, Number | str], usual: Values) -> Values:
+        _among("size", stated, op.sizes)
+        return read_case(stated, op, usual)
+
+    with at("small"):
+        small = {**dict.fromkeys(spec.small, 1), **sizes(spec.small, small)}  # in the stated order
+    shapes, hard = [], []
+    for index, stated in enumerate(spec.shapes or ()):
+        with at("shapes", index):
+            shapes.append(read_case(stated, op))
+    for index, stated in enumerate(spec.hard or ()):
+        with at("hard", index):
+            hard.append(sizes(stated, small))
+    return replace(op, small=small, shapes=tuple(shapes) or op.shapes, hard=tuple(hard) or op.hard)
+
+
+def _with_values(op: Op, spec: OpKeys) -> Op:
+    if spec.attends:
+        data = [name for name, one in op.inputs.items() if one.role == "data"]
+        with at("attends"):
+            op = replace(op, attends=Attends(*_among("data input", spec.attends, data)))
+    if spec.edges is None:
+        return op
+    drawn = [name for name, one in op.inputs.items() if not one.generate]
+    for index, edge in enumerate(spec.edges):
+        with at("edges", index):
+            _among("input", edge, drawn)
+    return replace(op, edges=tuple(spec.edges))
+
+
+def _among(kind: str, names: Collection[str], among: Collection[str]) -> tuple[str, ...]:
+    for name in names:
+        if list(names).count(known(kind, name, among)) > 1:
+            raise Mistake(f"{name} is named twice; remove one")
+    return tuple(names)
