@@ -96,8 +96,10 @@ class Reference:
     def _builtin(self, names: Mapping[str, Any], values: Values) -> Iterator[tuple[str, Array]]:
         op = self.op
         assert op.builtin
-        reals = [k for k, one in op.inputs.items() if one.role != "index" and names[k] is not None]
-        results = op.builtin({**names, **{k: np.asarray(names[k], np.float64) for k in reals}})
+        packed = [k for k, one in self.contract.inputs.items() if one.decode]
+        # What `decode` made whole is still a real number here, and must not wrap.
+        reals = {k: floats.widened(names[k]) for k in packed if op.inputs[k].role != "index"}
+        results = op.builtin({**names, **reals})
         if not isinstance(results, Mapping):
             results = {next(iter(op.outputs)): results}
         for name, result in results.items():
