@@ -35,7 +35,7 @@ def shipped(backend: str | None, patterns: list[str]) -> list[Contract]:
     found = {
         (contract.code.sources, contract.op.name, contract.steps[0].entry): contract
         for name, contract in read_contracts(DiskTree(ROOT)).kernels.items()
-        if contract.code.backend in ([backend] if backend else BACKENDS)
+        if contract.code.backend.name in ([backend] if backend else BACKENDS)
         and any(fnmatchcase(name, pattern) for pattern in patterns or ["*"])
     }
     # One kernel of each source goes first, since the others only wait for its compiler.

@@ -18,13 +18,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.cases.inputs import InputMaker
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.claims import Parity
 from kernel_ledger.core import floats
-from kernel_ledger.core.includes import closure
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.engine.job import Job, Options
@@ -108,8 +107,8 @@ def candidates(head, patterns, chance):
     """Every mutant in a random order, each with one of the kernels that use its file."""
     users = {}
     for name, contract in head.contracts.items():
-        if contract.code.backend == "wgpu" and any(fnmatch.fnmatch(name, p) for p in patterns):
-            for file in closure(head.tree, contract.code.sources, contract.code.include):
+        if contract.code.backend == WGPU and any(fnmatch.fnmatch(name, p) for p in patterns):
+            for file in head.read.hasher.sources(contract):
                 users.setdefault(file, []).append(contract)
     found = [m for file in sorted(users) for m in mutants_of(file, head.tree.text(file))]
     chance.shuffle(found)
@@ -118,7 +117,7 @@ def candidates(head, patterns, chance):
 
 
 def write(root, head, contract, mutant):
-    for file in closure(head.tree, contract.code.sources, contract.code.include):
+    for file in head.read.hasher.sources(contract):
         lines = head.tree.text(file).split("\n")
         if file == mutant.file:
             lines[mutant.line] = mutant.edited
@@ -150,7 +149,7 @@ def main():
     args = parser.parse_args()
 
     head = plan_checkout(ROOT)[1].head
-    context = backend("wgpu").connect("wgpu", None)
+    context = WGPU.runtime.connect("wgpu", None)
     jobs, tried = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         for index, (mutant, shipped) in enumerate(

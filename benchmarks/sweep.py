@@ -21,7 +21,6 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from kernel_ledger.backends import backend
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.claims import METRICS, Numeric
 from kernel_ledger.contracts.reading import read_contracts
@@ -45,7 +44,8 @@ def open_sweep(name, values=ALL):
         claims=tuple(Numeric(metric, np.inf, outputs=("out",)) for metric in METRICS),
     )
     platform, clock = contract.code.platform, Clock()
-    kernel = LoadedKernel(ROOT, contract, backend(platform).connect(platform, None), clock)
+    context = contract.code.backend.runtime.connect(platform, None)
+    kernel = LoadedKernel(ROOT, contract, context, clock)
     return Sweep(Accuracy(kernel, Reference(ROOT, contract, clock), ()), Cases(contract), True)
 
 

@@ -73,7 +73,7 @@ def check(
     *kernels: str,
     root: str | os.PathLike[str] = ".",
     base: str | None = None,
-    backend: Literal["wgpu", "cuda", "python"] | None = None,
+    backend: str | None = None,
     device: str | None = None,
     timeout: float | None = None,
     exhaustive: bool = False,

@@ -4,7 +4,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernel_ledger.contracts.dispatch import Scalar, TensorName
+from kernel_ledger.backends.dispatch import Scalar, TensorName
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.contracts.schema import KernelKeys, json_schema
 from kernel_ledger.core import document

@@ -2,7 +2,6 @@
 
 import yaml
 
-from kernel_ledger.backends import backend
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.core.tree import DiskTree
@@ -27,6 +26,7 @@ def contract_of(root, files, **keys):
 
 def sweep_of(root, contract, exhaustive=True, clock=None):
     platform, clock = contract.code.platform, clock or Clock()
-    kernel = LoadedKernel(root, contract, backend(platform).connect(platform, None), clock)
+    context = contract.code.backend.runtime.connect(platform, None)
+    kernel = LoadedKernel(root, contract, context, clock)
     accuracy = Accuracy(kernel, Reference(root, contract, clock), ())
     return Sweep(accuracy, Cases(contract), exhaustive)

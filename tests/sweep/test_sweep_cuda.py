@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from kernel_ledger.backends.cuda.images import Builder
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.core.expressions import parse
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.ops import references

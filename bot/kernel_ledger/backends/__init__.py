@@ -1,14 +1,23 @@
-"""Compiling, launching and timing kernels. A back end is a package that meets `base.Backend`."""
+"""Compiling, launching and timing kernels. Each back end is a folder, and a line here.
+
+A folder's `__init__` holds a `model.Backend`, which is all that planning needs. Its `runtime`
+meets `base.Runtime`, and is imported only to compile or launch.
+"""
 
 from __future__ import annotations
 
-import importlib
-from typing import cast
+from kernel_ledger.backends import cuda, python, wgpu
+from kernel_ledger.backends.model import Backend
+from kernel_ledger.core.devices import Platform, is_on
 
-from kernel_ledger.backends.base import Backend
-from kernel_ledger.core.devices import Platform
+BACKENDS: dict[str, Backend] = {one.name: one for one in (wgpu.WGPU, cuda.CUDA, python.PYTHON)}
 
 
-def backend(platform: Platform) -> Backend:
-    """Import a back end only when it is wanted: each brings a heavy library."""
-    return cast(Backend, importlib.import_module(f"{__name__}.{platform.partition('-')[0]}"))
+def backend_for(path: str) -> Backend | None:
+    """The back end that a source has by default."""
+    return next((one for one in BACKENDS.values() if path.endswith(one.suffixes)), None)
+
+
+def platform_of(slug: str) -> Platform | None:
+    platforms = (platform for one in BACKENDS.values() for platform in one.platforms)
+    return next((platform for platform in platforms if is_on(slug, platform)), None)

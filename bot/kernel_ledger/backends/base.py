@@ -14,7 +14,8 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from kernel_ledger.contracts.dispatch import Code, Dispatch
+from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.model import Code
 from kernel_ledger.core.devices import Device, Platform
 from kernel_ledger.core.dtypes import DType
 
@@ -48,7 +49,7 @@ class Bands:
 
 
 class Buffer(Protocol):
-    """Device memory. On wgpu and CUDA, any program of the same context may bind it."""
+    """Device memory. Where a sweep has a driver, any program of the same context may bind it."""
 
     def write(self, data: Bytes) -> None:
         """Fill the whole buffer, in order with the launches before and after."""
@@ -128,8 +129,8 @@ class Signature:
     block: tuple[int, int, int] | None = None  # where the source fixes it
 
 
-class Backend(Protocol):
-    """The functions of a back end's package."""
+class Runtime(Protocol):
+    """The functions of the module that a `Backend` names."""
 
     def devices(self, platform: Platform) -> list[Device]:
         """Every device, the preferred one first. Raises `NoDeviceError` if there is none."""
@@ -138,7 +139,7 @@ class Backend(Protocol):
         """Open the first device that `Device.matches`. Raises `NoDeviceError`."""
 
     def compile_only(self, root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
-        """Compile and check the arguments, launching nothing. CUDA needs no GPU for it."""
+        """Compile and check the arguments, launching nothing."""
 
     def signatures(self, root: Path, code: Code) -> list[Signature]:
         """Every entry point of a source, from which `init` drafts a contract. Needs no GPU."""

@@ -11,7 +11,7 @@ from kernel_ledger.cli import options as flag
 
 
 def init(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A WGSL or CUDA file.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A kernel's source file.")],
     op: Annotated[str, typer.Option("--op", metavar="OP", help="One that `ops` lists.")],
     entry: Annotated[
         str | None, typer.Option(metavar="FUNCTION", help="Where the op's name does not tell.")

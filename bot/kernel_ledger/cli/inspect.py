@@ -47,17 +47,17 @@ def diff(
 
 def devices() -> None:
     """List the devices that kernels can run on, and say how to get those that are missing."""
-    from kernel_ledger.backends import backend
+    from kernel_ledger.backends import BACKENDS
     from kernel_ledger.backends.base import NoDeviceError
     from kernel_ledger.cli.terminal import show
-    from kernel_ledger.core.devices import PLATFORMS
     from kernel_ledger.report import listings
 
-    for platform in PLATFORMS:
-        try:
-            show(listings.devices(platform, backend(platform).devices(platform)))
-        except NoDeviceError as error:
-            show(listings.no_device(platform, str(error)))
+    for backend in BACKENDS.values():
+        for platform in backend.platforms:
+            try:
+                show(listings.devices(platform, backend.runtime.devices(platform)))
+            except NoDeviceError as error:
+                show(listings.no_device(platform, str(error)))
 
 
 def ops() -> None:

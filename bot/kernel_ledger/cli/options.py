@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kernel_ledger.backends import BACKENDS
 
-class BackendName(StrEnum):
-    wgpu = "wgpu"
-    cuda = "cuda"
-    python = "python"
+if TYPE_CHECKING:
+    BackendName = str
+else:
+    BackendName = StrEnum("BackendName", list(BACKENDS))
 
 
 def _positive(seconds: float | None) -> float | None:

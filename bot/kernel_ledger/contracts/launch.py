@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
-from kernel_ledger.contracts.dispatch import (
+from kernel_ledger.backends.dispatch import (
     Argument,
     Arguments,
     Dispatch,

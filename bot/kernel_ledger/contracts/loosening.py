@@ -85,8 +85,9 @@ class Comparison:
             if path not in new.code.sources and self.after.hasher.file(path) is not None:
                 sources = ", ".join(new.code.sources)
                 yield Edit("source", f"the source is now {sources}, while {path} stays")
-        for key in ("backend", "preprocess", "include", "pythonpath", "arrays"):
-            if getattr(old.code, key) != getattr(new.code, key):
+        was, now = (vars(one.code) | vars(one.code.options) for one in (old, new))
+        for key in ("backend", "pythonpath", *vars(old.code.options)):
+            if was.get(key) != now.get(key, was.get(key)):
                 yield Edit(key, f"`{key}` changed, so other code may be measured")
         for pattern in (pattern for pattern in old.depends if pattern not in new.depends):
             yield Edit("depends", f"{pattern} was removed from `depends`")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kernel_ledger.backends.model import Code
 from kernel_ledger.contracts.claims import Claim, Guard, Numeric, Parity, Speedup
-from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.contracts.launch import Scratch, Step
-from kernel_ledger.core.devices import Device
+from kernel_ledger.core.devices import Device, is_on
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.expressions import Expression
 from kernel_ledger.core.fingerprint import Fingerprinted
@@ -84,7 +84,7 @@ class Contract(Fingerprinted):
         return min(bounds, default=None)
 
     def fits(self, device: Device) -> bool:
-        if device.platform != self.code.platform:
+        if not is_on(device.slug, self.code.platform):
             return False
         try:
             return self.devices is None or bool(self.devices(device.traits))

@@ -61,7 +61,7 @@ def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
             for other in broken.intersection(contract.others):
                 raise contract.error(f"it is compared with {other}; mend that contract", "claims")
             if name not in broken:
-                linked = link(contract, found, hasher.tree)
+                linked = link(contract, found, hasher)
                 revisions[name] = hasher.revision(linked, [found[o] for o in contract.others])
                 kernels[name] = linked
         except CheckError as error:

@@ -9,7 +9,7 @@ from kernel_ledger.contracts import resolve_op as ops
 from kernel_ledger.contracts.claim_keys import ClaimKeys
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
-from kernel_ledger.contracts.schema import KernelKeys
+from kernel_ledger.contracts.schema import KernelKeys, kernel_keys
 from kernel_ledger.core.devices import TRAITS
 from kernel_ledger.core.document import Map
 from kernel_ledger.core.dtypes import DType
@@ -20,10 +20,10 @@ from kernel_ledger.ops.model import Op
 
 def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) -> Contract:
     """`data` has the defaults laid under it, and `own` names the kernel's own keys."""
-    keys = validate(KernelKeys, data)
+    keys = validate(kernel_keys(), data)
     backend = launch.resolve_backend(keys)
     foreign = launch.foreign_keys(backend, own) & keys.model_fields_set
-    keys = keys.model_copy(update={key: KernelKeys.model_fields[key].default for key in foreign})
+    keys = keys.model_copy(update={key: type(keys).model_fields[key].default for key in foreign})
 
     op = ops.resolve_op(keys)
     scope = Scope([*op.sizes, *op.params], op.derived).let(keys.let)
@@ -44,7 +44,7 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
         claims = resolve_claims(keys.claims or ClaimKeys(), outputs, scope)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
-    flush = backend == "wgpu" if keys.flush_subnormals is None else keys.flush_subnormals
+    flush = backend.flush_subnormals if keys.flush_subnormals is None else keys.flush_subnormals
     return Contract(
         name=name,
         place=Place(file, line, {str(key): number for key, number in lines.items()}),

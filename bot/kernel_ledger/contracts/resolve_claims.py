@@ -10,11 +10,10 @@ from kernel_ledger.contracts import claims
 from kernel_ledger.contracts.claim_keys import ClaimKeys, GuardKeys, ParityKeys
 from kernel_ledger.contracts.claims import Claim, Guard, Numeric, Parity, Speedup
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.contracts.revision import Hasher
 from kernel_ledger.core.dtypes import DType
-from kernel_ledger.core.includes import closure, without_comments
 from kernel_ledger.core.problems import unknown
 from kernel_ledger.core.scope import Scope, function, known
-from kernel_ledger.core.tree import Tree
 from kernel_ledger.core.validation import Mistake, at
 
 _TRANSCENDENTAL = re.compile(
@@ -83,14 +82,14 @@ def _guard(keys: GuardKeys) -> Guard:
     return Guard("guard", 0.0, check=function(keys.check), enabled=enabled, warmup=warmup)
 
 
-def link(contract: Contract, contracts: Mapping[str, Contract], tree: Tree) -> Contract:
+def link(contract: Contract, contracts: Mapping[str, Contract], hasher: Hasher) -> Contract:
     """Check what a contract says of other kernels, and work out its `auto` bounds."""
     linked = []
     for claim in contract.claims:
         if isinstance(claim, Parity | Speedup):
             other = _other(contract, claim, contracts)
             if isinstance(claim, Parity) and claim.auto:
-                claim = replace(claim, bound=_auto_distance(contract, other, tree), auto=False)
+                claim = replace(claim, bound=_auto_distance(contract, other, hasher), auto=False)
         linked.append(claim)
 
     vouching = [contract, *(contracts[c.other] for c in linked if isinstance(c, Parity))]
@@ -130,13 +129,14 @@ def _other(
     return other
 
 
-def _auto_distance(contract: Contract, other: Contract, tree: Tree) -> float:
+def _auto_distance(contract: Contract, other: Contract, hasher: Hasher) -> float:
     if not any(contract.dtypes[output].is_float for output in contract.op.outputs):
         return 0.0
     texts = []
-    for code in (contract.code, other.code):
-        if code.backend == "python" or code.sources[0].endswith((".ptx", ".cubin")):
+    for one in (contract, other):
+        code = one.code
+        if not code.backend.shows_calls(code):
             message = f"`auto` can't tell what {code.sources[0]} calls; give max_distance a number"
             raise contract.error(message, "parity")
-        texts += [tree.text(path) or "" for path in closure(tree, code.sources, code.include)]
-    return 128.0 if any(_TRANSCENDENTAL.search(without_comments(text)) for text in texts) else 4.0
+        texts += [code.backend.code_of(hasher.tree.text(p) or "") for p in hasher.sources(one)]
+    return 128.0 if any(_TRANSCENDENTAL.search(text) for text in texts) else 4.0

@@ -4,57 +4,51 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
+from dataclasses import fields
+from functools import cache
 from typing import Any
 
-from kernel_ledger.contracts.dispatch import Backend, Code, TensorName, Verbatim
+from kernel_ledger.backends import BACKENDS, backend_for
+from kernel_ledger.backends.dispatch import TensorName, Verbatim
+from kernel_ledger.backends.model import Backend, Code
 from kernel_ledger.contracts.launch import Computed, Scratch, Step, Template
-from kernel_ledger.contracts.schema import KernelKeys, StepKeys
+from kernel_ledger.contracts.schema import OPTIONAL, KernelKeys, StepKeys, option_keys
 from kernel_ledger.core.dtypes import DTYPES, Number
 from kernel_ledger.core.expressions import Expression, parse
-from kernel_ledger.core.scope import Scope, function
-from kernel_ledger.core.validation import Mistake, at
+from kernel_ledger.core.scope import Scope
+from kernel_ledger.core.validation import Mistake, at, validate
 
-_SUFFIXES: dict[str, Backend] = {".wgsl": "wgpu", ".py": "python"}
-_SUFFIXES |= dict.fromkeys([".cu", ".cuh", ".ptx", ".cubin"], "cuda")
-
-# Defaults may hold keys for several back ends. Each kernel takes those of its own.
-_KEYS_OF: dict[Backend, set[str]] = {
-    "wgpu": {"grid", "defines", "include", "preprocess"},
-    "cuda": {"grid", "block", "shared", "defines", "include", "flags"},
-    "python": {"arrays", "returns"},
-}
+_EXAMPLES = {"args": "[x, out, u32(n)]", "grid": "[ceil(n / 256)]", "block": "[256]"}
 _TYPED = re.compile(rf"\s*({'|'.join(DTYPES)})\s*\(")
 
 
 def resolve_backend(keys: KernelKeys) -> Backend:
     if not keys.source:
         raise Mistake("`source` is missing; name the kernel's file", "source")
-    backend = keys.backend or _SUFFIXES.get(PurePosixPath(keys.source[-1]).suffix)
+    backend = BACKENDS[keys.backend] if keys.backend else backend_for(keys.source[-1])
     if backend is None:
-        raise Mistake("`backend` is missing; add wgpu, cuda or python", "source")
+        *names, last = BACKENDS
+        raise Mistake(f"`backend` is missing; add {', '.join(names)} or {last}", "source")
     return backend
 
 
 def foreign_keys(backend: Backend, own: Collection[str] = ()) -> set[str]:
-    """A Triton kernel has a `grid` and a plain function has none, so there it is no default."""
-    return set().union(*_KEYS_OF.values()) - _KEYS_OF[backend] - {"grid"}.intersection(own)
+    """Defaults may hold keys for several back ends. Each kernel takes those of its own."""
+    every = {key for one in BACKENDS.values() for key in _option_names(one)}.union(OPTIONAL)
+    taken = {*backend.needs, *backend.takes, *_option_names(backend)}
+    return every - taken - set(backend.takes_if_own).intersection(own)
 
 
 def resolve_code(keys: KernelKeys, backend: Backend) -> Code:
-    with at("preprocess"):
-        generator = keys.preprocess not in (None, "c")
-        preprocess = function(keys.preprocess or "") if generator else None
-    return Code(
-        backend,
-        tuple(keys.source),
-        tuple(keys.include),
-        tuple(keys.flags),
-        "c" if keys.preprocess == "c" else preprocess,
-        tuple(keys.pythonpath),
-        keys.arrays,
-        tuple(keys.returns),
-    )
+    stated = [key for key in _option_names(backend) if key in keys.model_fields_set]
+    own = {key: getattr(keys, key) for key in stated}
+    options = dict(validate(option_keys(backend), own)) if own else {}
+    return backend.code(keys.source, keys.pythonpath, keys.returns, **options)
+
+
+@cache
+def _option_names(backend: Backend) -> list[str]:
+    return [field.name for field in fields(backend.options)]
 
 
 def resolve_scratch(keys: KernelKeys, scope: Scope, taken: Collection[str]) -> dict[str, Scratch]:
@@ -90,13 +84,9 @@ class _StepReader:
         self.tensors = tensors
 
     def step(self, keys: StepKeys) -> Step:
-        for key, example in (
-            ("args", "[x, out, u32(n)]"),
-            ("grid", "[ceil(n / 256)]"),
-            ("block", "[256]"),
-        ):
-            if getattr(keys, key) is None and key not in foreign_keys(self.backend):
-                raise Mistake(f"`{key}` is missing; add it, as in {key}: {example}")
+        for key in ("args", *self.backend.needs):
+            if getattr(keys, key) is None:
+                raise Mistake(f"`{key}` is missing; add it, as in {key}: {_EXAMPLES[key]}")
         return Step(
             keys.entry,
             self.argument(keys.args, "args"),
@@ -123,7 +113,7 @@ class _StepReader:
             if isinstance(value, list):
                 return tuple(self.argument(item, index) for index, item in enumerate(value))
             if isinstance(value, dict):
-                if value.keys() == {"value"} and self.backend == "python" and key != "args":
+                if value.keys() == {"value"} and self.backend.takes_values and key != "args":
                     return Verbatim(_plain(value["value"]))
                 if isinstance(key, str) and (bad := [k for k in value if not k.isidentifier()]):
                     raise ValueError(f"{bad[0]!r} is no name; quote a value that holds a comma")

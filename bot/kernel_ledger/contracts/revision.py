@@ -35,6 +35,9 @@ class Hasher:
     def revision(self, contract: Contract, others: Iterable[Contract] = ()) -> str:
         return digest(PROTOCOL, *(self._contract(one) for one in (contract, *others)))
 
+    def sources(self, contract: Contract) -> Sequence[str]:
+        return contract.code.backend.closure(self.tree, contract.code)
+
     def function(self, function: Function | None, pythonpath: tuple[str, ...]) -> str:
         if function is None:
             return ""
@@ -58,11 +61,11 @@ class Hasher:
 
     def _contract(self, contract: Contract) -> str:
         code, (values, functions) = contract.code, contract.fingerprint
-        folders = code.pythonpath if code.backend == "python" else code.include
         try:
             return digest(
                 values,
-                self.files(code.sources, folders),
+                self.files(code.sources, ()),
+                [self.file(path) for path in self.sources(contract)],
                 [self.function(function, code.pythonpath) for function in functions],
                 [self._glob(contract, pattern) for pattern in contract.depends],
             )

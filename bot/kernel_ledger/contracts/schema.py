@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+import dataclasses
+from functools import cache
+from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, create_model
 
+from kernel_ledger.backends import BACKENDS
+from kernel_ledger.backends.model import Backend
 from kernel_ledger.contracts.claim_keys import ClaimKeys, WaiveKeys
-from kernel_ledger.contracts.dispatch import Arrays, Backend
 from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
 from kernel_ledger.core.fields import (
     Args,
@@ -24,6 +27,8 @@ from kernel_ledger.core.fields import (
 from kernel_ledger.core.validation import Keys, one_or_more
 
 MAX_CASES = 256
+# A back end says which of these mean something to it.
+OPTIONAL = ("grid", "block", "shared", "defines", "returns")
 
 
 class ScratchKeys(Keys):
@@ -35,12 +40,14 @@ class StepKeys(Keys):
     entry: str = Field("main", description="The entry point, function or template instance.")
     args: Args | None = Field(None, description="Bindings or parameters, in order or by name.")
     grid: Extent | None = Field(None, description="Workgroup or block counts.")
-    block: Extent | None = Field(None, description="CUDA's block size.")
-    shared: Formula | None = Field(None, description="CUDA's dynamic shared bytes.")
-    defines: dict[str, Formula | None] = Field({}, description="-D values, or WGSL overrides.")
+    block: Extent | None = Field(None, description="The threads of a block.")
+    shared: Formula | None = Field(None, description="Dynamic shared bytes.")
+    defines: dict[str, Formula | None] = Field({}, description="Macros, or overrides.")
 
 
 class KernelKeys(StepKeys):
+    """Without the back ends' own, which `kernel_keys` adds."""
+
     op: Annotated[
         OpKeys | None,
         BeforeValidator(
@@ -69,19 +76,15 @@ class KernelKeys(StepKeys):
         {}, description="One kernel for each combination, with ${NAME} replaced."
     )
 
-    backend: Backend | None = Field(None, description="By default, the source's suffix tells.")
+    backend: str | None = None
     source: Paths = Field([], description="A file, or a list that is joined in order.")
-    flags: Names = Field([], description="For nvcc.")
-    include: Paths = Field([], description="Include folders.")
-    preprocess: str | None = Field(None, description="For WGSL: c, or gen.py:fn.")
     steps: list[StepKeys] = Field([], max_length=64, description="Launches in a row.")
     scratch: dict[str, ScratchKeys] = Field({}, description="Buffers between the steps.")
     let: dict[str, Formula] = Field({}, max_length=64, description="Names for expressions.")
     inplace: dict[str, str] = Field({}, description="Outputs that overwrite an input.")
     zeroed: Names = Field([], description="What the caller clears first.")
     depends: Paths = Field([], description="More files (globs) that belong to the revision.")
-    arrays: Arrays = Field("numpy", description="What a Python launcher is given.")
-    returns: Names = Field([], description="What a Python launcher returns; _ drops a value.")
+    returns: Names = Field([], description="What a launcher returns; _ drops a value.")
     pythonpath: Paths = Field([], description="Import roots.")
 
 
@@ -93,9 +96,45 @@ class FileKeys(Keys):
     kernels: dict[str, Any] | None
 
 
+def kernel_keys() -> type[KernelKeys]:
+    """All that a kernel may say. Only its own back end checks a back end's keys."""
+    return _kernel_keys(*BACKENDS.values())
+
+
+@cache
+def _kernel_keys(*backends: Backend) -> type[KernelKeys]:
+    names: Any = Literal.__getitem__(tuple(backend.name for backend in backends))
+    fields: dict[str, Any] = {
+        field.name: (Any, None) for one in backends for field in dataclasses.fields(one.options)
+    }
+    described = Field(None, description="By default, the source's suffix tells.")
+    return create_model(
+        "KernelKeys", __base__=KernelKeys, backend=(names | None, described), **fields
+    )
+
+
+@cache
+def option_keys(backend: Backend) -> type[Keys]:
+    types = get_type_hints(backend.options, include_extras=True)
+    fields: dict[str, Any] = {
+        one.name: (types[one.name], Field(one.default, description=one.metadata["description"]))
+        for one in dataclasses.fields(backend.options)
+    }
+    return create_model(backend.options.__name__, __base__=Keys, **fields)
+
+
 def json_schema() -> dict[str, Any]:
-    kernel = KernelKeys.model_json_schema()
+    kernel = kernel_keys().model_json_schema()
     definitions = {**kernel.pop("$defs"), "Kernel": kernel}
+    forms: dict[str, list[Any]] = {}
+    for backend in BACKENDS.values():
+        own = option_keys(backend).model_json_schema()
+        definitions |= own.get("$defs", {})
+        for key, form in own["properties"].items():
+            if form not in forms.setdefault(key, []):
+                forms[key].append(form)
+    for key, (first, *others) in forms.items():
+        kernel["properties"][key] = {"anyOf": [first, *others]} if others else first
     one = {"$ref": "#/$defs/Kernel"}
     # Until a matrix is written out, any of its kernel's values may be a "${NAME}".
     templated = {"type": "object", "required": ["matrix"]}

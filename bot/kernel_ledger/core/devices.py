@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import StringConstraints
 
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import Model
 
-# A back end, with `python` split by where its arrays live. Every slug starts with its platform.
-Platform = Literal["wgpu", "cuda", "python-cpu", "python-cuda"]
-PLATFORMS: tuple[Platform, ...] = get_args(Platform)
+# A back end, or one of the kinds of device that it has. Every slug starts with its platform.
+Platform = str
 
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_.-]*$", max_length=120)]
 
@@ -33,10 +32,6 @@ class Device(Model):
     cc: int | None = None  # CUDA compute capability, as 90 for 9.0
 
     @property
-    def platform(self) -> Platform | None:
-        return next((p for p in PLATFORMS if f"{self.slug}-".startswith(f"{p}-")), None)
-
-    @property
     def software(self) -> bool:
         """Whether this is a GPU emulated on the CPU. The slug says so, so a ledger's folders do."""
         return bool(_SOFTWARE.search(self.slug))
@@ -49,6 +44,10 @@ class Device(Model):
 
     def matches(self, wanted: str | None) -> bool:
         return not wanted or any(wanted.lower() in text.lower() for text in (self.slug, self.name))
+
+
+def is_on(slug: str, platform: Platform) -> bool:
+    return f"{slug}-".startswith(f"{platform}-")
 
 
 def slugify(*parts: str) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema
 
 from kernel_ledger.core.dtypes import DTYPES
 from kernel_ledger.core.problems import unknown
@@ -34,6 +35,12 @@ def _intervals(value: Any) -> Any:
     return value if all(isinstance(item, list) for item in value) else [value]
 
 
+def from_text(read: Callable[[str], object]) -> GetPydanticSchema:
+    """For a value that a contract writes as text."""
+    written = Annotated[str, AfterValidator(read)]
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(written))
+
+
 def for_all(value: Any) -> Any:
     return value if isinstance(value, dict) else {"*": value}
 
@@ -47,6 +54,8 @@ Extent = Annotated[Formulas, Field(min_length=1, max_length=3)]
 Shape = Annotated[list[Formula], Field(max_length=8)]
 Paths = Annotated[list[Annotated[str, AfterValidator(inside)]], one_or_more(str)]
 Names = Annotated[list[str], one_or_more(str)]
+Folders = Annotated[tuple[Annotated[str, AfterValidator(inside)], ...], one_or_more(str)]
+Words = Annotated[tuple[str, ...], one_or_more(str)]
 DTypeName = Annotated[str, AfterValidator(_dtype), Field(examples=list(DTYPES))]
 Args = Annotated[list[Any] | dict[str, Any], expected("a list, or a map by the kernel's own names")]
 

@@ -17,6 +17,7 @@ from kernel_ledger.core.includes import Function
 
 # As a field's metadata:
 PATHS = {"spelling": len}
+NAMED = {"spelling": str}
 EXACT = {"spelling": repr}  # where 2 and 2.0 differ, as they do in C
 
 

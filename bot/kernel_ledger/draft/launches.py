@@ -36,8 +36,8 @@ SINGLE = Grid(("1",), (1,))
 
 
 def blocks(source: Source) -> list[tuple[Block, Value | None]]:
-    """The likeliest first, each with its key. WGSL has no such key."""
-    if source.code.backend == "wgpu":
+    """The likeliest first, each with its key. A source that fixes its own needs none."""
+    if "block" not in source.code.backend.needs:
         return [(source.signature.block or (256,), None)]
     flat = not source.mentions(r"\bthreadIdx\s*\.\s*y\b")
     found: dict[Block, str] = {}
@@ -89,8 +89,8 @@ def grids(op: Op, block: Block) -> list[Grid]:
     return list(dict.fromkeys(found))
 
 
-def describe(grid: Grid, op: Op, block: Block, backend: str) -> Value:
-    group, threads = "block" if backend == "cuda" else "workgroup", math.prod(block)
+def describe(grid: Grid, op: Op, block: Block, group: str) -> Value:
+    threads = math.prod(block)
     axes, step = _axes(op), grid.steps[0]
     whole = grid.spans == (" * ".join(axes),)
     thing = "element" if whole and not (op.reduced and len(axes) == 1) else "row"

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kernel_ledger.backends.base import Context, Program, UnlaunchableError
+from kernel_ledger.backends.model import Code
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
-from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core import floats
 from kernel_ledger.core.devices import Device
 from kernel_ledger.engine.clock import Clock

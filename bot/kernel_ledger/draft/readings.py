@@ -38,7 +38,7 @@ class Reading:
         return launches.likeliest(self.source, self.op, self.block, self.lanes)
 
     def launched(self, grid: Grid) -> Keys:
-        described = launches.describe(grid, self.op, self.block, self.source.code.backend)
+        described = launches.describe(grid, self.op, self.block, self.source.language.group)
         keys = {**self.keys, "grid": described}
         return {key: keys[key] for key in _ORDER.split() if key in keys}
 
@@ -120,7 +120,7 @@ def _whole_vectors(source: Source, op: Op, binding: Binding) -> Value | None:
 def _settings(parameter: Parameter, source: Source, op: Op) -> Parameter:
     """A shader may take its sizes as an array of words."""
     words = parameter.dtype and not parameter.dtype.is_float and not parameter.writable
-    if parameter.kind == "tensor" and words and source.code.backend == "wgpu":
+    if parameter.kind == "tensor" and words and not source.language.pointers:
         used = re.findall(rf"\b{re.escape(parameter.name)}\s*\[\s*(\d)u?\s*\]", source.text)
         if used and _SETTINGS.fullmatch(names.words(parameter.name)[-1]):
             members = (Parameter("", "scalar", parameter.dtype),) * (int(max(used)) + 1)

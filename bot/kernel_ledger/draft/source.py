@@ -9,21 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from kernel_ledger.backends import backend
+from kernel_ledger.backends import BACKENDS
 from kernel_ledger.backends.base import KernelError, Signature
-from kernel_ledger.contracts.dispatch import Backend, Code
-from kernel_ledger.core.includes import INCLUDE, closure, find_include, without_comments
+from kernel_ledger.backends.model import Code, Drafting
+from kernel_ledger.core.includes import INCLUDE, find_include
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.draft import names
 from kernel_ledger.draft.document import Node, Value, guess, listed, quoted
 from kernel_ledger.ops.model import Op
 
-_BACKENDS: dict[str, Backend] = {".wgsl": "wgpu", ".cu": "cuda", ".cuh": "cuda"}
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:include|define|if|pragma)", re.MULTILINE)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*", re.MULTILINE)
 _BRACE = re.compile(r"[{}]")
-_TEMPLATES = "for a CUDA template, give its arguments, as in --entry 'reduce<float, 256>'"
 _MACRO = r"\b[A-Z][A-Z_0-9]*\b"
 
 
@@ -34,6 +32,11 @@ class Source:
     defines: Mapping[str, Value]
     signature: Signature
     name: str  # for the kernel, if it is given none
+
+    @property
+    def language(self) -> Drafting:
+        assert self.code.backend.drafting
+        return self.code.backend.drafting
 
     def mentions(self, pattern: str) -> bool:
         return re.search(pattern, self.text) is not None
@@ -46,14 +49,14 @@ class Source:
     @property
     def keys(self) -> dict[str, Node]:
         code, entry = self.code, self.signature.entry
-        keys: dict[str, Node] = {"backend": Value(code.backend)}
+        keys: dict[str, Node] = {"backend": Value(code.backend.name)}
         keys["source"] = Value(quoted(code.sources[0]))
         if entry != "main":
             keys["entry"] = Value(quoted(entry))
-        if code.preprocess:
-            keys["preprocess"] = Value("c")
-        if code.include:
-            folders = listed([quoted(folder) for folder in code.include])
+        options = vars(code.options)
+        keys |= {key: Value(options[key]) for key in self.language.for_directives if options[key]}
+        if options["include"]:
+            folders = listed([quoted(folder) for folder in options["include"]])
             keys["include"] = guess(folders, "where its headers were found")
         return keys
 
@@ -62,25 +65,30 @@ def read_source(tree: DiskTree, path: str, op: Op, entry: str | None) -> Source:
     file = PurePosixPath(path)
     if tree.read(path) is None:
         raise CheckError("there is no such file", file=path)
-    if (kind := _BACKENDS.get(file.suffix.lower())) is None:
-        message = f"init reads {', '.join(_BACKENDS)} files; write other contracts by hand"
+    readers = {
+        suffix: (one, one.drafting)
+        for one in BACKENDS.values()
+        if one.drafting
+        for suffix in one.drafting.suffixes
+    }
+    if file.suffix.lower() not in readers:
+        message = f"init reads {', '.join(readers)} files; write other contracts by hand"
         raise CheckError(message, file=path)
-    code = Code(kind, (path,), _include_folders(tree, path))
-    files = closure(tree, code.sources, code.include)
-    text = "\n".join(without_comments(tree.text(one) or "") for one in files)
+    backend, language = readers[file.suffix.lower()]
+    code = backend.code([path], include=_include_folders(tree, path))
+    files = backend.closure(tree, code)
+    text = "\n".join(backend.code_of(tree.text(one) or "") for one in files)
     defines: dict[str, Value] = {}
-    if kind == "wgpu" and _DIRECTIVE.search(text):
-        code, defines = replace(code, preprocess="c"), dict(_host_macros(text, op))
+    if language.for_directives and _DIRECTIVE.search(text):
+        code = replace(code, options=replace(code.options, **language.for_directives))
+        defines = dict(_host_macros(text, op))
 
     prelude = "".join(f"#define {name} {value.text}\n" for name, value in defines.items())
-    # A template has a signature only once something takes its address.
-    instance = (
-        f"__device__ void* instance_for_init = (void*){entry};" if "<" in (entry or "") else ""
-    )
-    found = _signatures(tree, code, files, prelude, instance if kind == "cuda" else "")
-    signature = _entry(found, op, entry, path)
+    instance = language.instance.format(entry=entry) if "<" in (entry or "") else ""
+    found = _signatures(tree, code, files, prelude, instance)
+    signature = _entry(found, op, entry, path, language.advice)
     name = file.stem
-    if kind == "cuda" or found[1:]:
+    if language.named_entries or found[1:]:
         name = signature.entry.partition("(")[0]
     elif any(names.names_the_op(macro, op) for macro in defines):
         name = f"{name}_{op.name}"
@@ -147,7 +155,7 @@ def _signatures(
     """Extra lines go round a copy, since nothing may be written in the repository yet."""
     try:
         if not (before or after):
-            return backend(code.platform).signatures(tree.root, code)
+            return code.backend.runtime.signatures(tree.root, code)
         with tempfile.TemporaryDirectory(prefix="kernel-ledger-") as folder:
             first, last = "init-defines", "--entry"
             texts = {first: before, **{f: tree.text(f) or "" for f in files}, last: f"{after}\n"}
@@ -155,19 +163,22 @@ def _signatures(
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_text(text, encoding="utf-8")
             joined = replace(code, sources=(first, *code.sources, last))
-            return backend(code.platform).signatures(Path(folder), joined)
+            return code.backend.runtime.signatures(Path(folder), joined)
     except KernelError as error:
         file = error.file or code.sources[0]
         raise CheckError(f"does not compile: {error}", file=file, line=error.line) from None
 
 
-def _entry(found: Sequence[Signature], op: Op, wanted: str | None, path: str) -> Signature:
+def _entry(
+    found: Sequence[Signature], op: Op, wanted: str | None, path: str, advice: str
+) -> Signature:
     def bare(entry: str) -> str:
         return "::" + "".join(entry.split())
 
     entries = [one.entry for one in found]
+    advice = advice and f"; {advice}"
     if not found:
-        raise CheckError(f"has no @compute or __global__ function; {_TEMPLATES}", file=path)
+        raise CheckError(f"has no entry point{advice}", file=path)
     if wanted:
         fitting = [one for one in found if bare(one.entry).endswith(bare(wanted))]
         if not fitting:
@@ -179,6 +190,5 @@ def _entry(found: Sequence[Signature], op: Op, wanted: str | None, path: str) ->
     if fitting[1:]:
         choices = ", ".join(one.entry for one in fitting)
         message = f"can't tell which entry is {op.name}; give --entry with one of {choices}"
-        message += "" if path.endswith(".wgsl") else f"; {_TEMPLATES}"
-        raise CheckError(message, file=path)
+        raise CheckError(message + advice, file=path)
     return fitting[0]

@@ -38,7 +38,7 @@ def bindings(source: Source, op: Op, buffers: Sequence[Parameter]) -> list[Bindi
     fitting = _placements(op, buffers) if len(buffers) <= MOST_BUFFERS else ()
     ranked = sorted(((_cost(op, buffers, one), one) for one in fitting), key=lambda pair: pair[0])
     # A buffer that is only read can't be left out of a shader's bind group.
-    if source.code.backend == "wgpu":
+    if not source.language.pointers:
         read = {place for place, buffer in enumerate(buffers) if not buffer.writable}
         ranked = [pair for pair in ranked if read <= set(pair[1].values())]
     if not ranked:

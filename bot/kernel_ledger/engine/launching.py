@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from kernel_ledger.backends.base import Buffer, Bytes, Context, Program, Tensor, round_up
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.contracts.launch import whole
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.dtypes import DTYPES, DType

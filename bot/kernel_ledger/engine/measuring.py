@@ -128,7 +128,8 @@ class Measurer:
     def _work(self) -> Iterator[tuple[Case, Callable[[Case], object]]]:
         accuracy, cases, device = self.accuracy, self.cases, self.context.device
         stable = BIT_STABLE in self.contract.claims
-        on_a_cpu = device.software or device.platform == "python-cpu"
+        code = self.contract.code
+        on_a_cpu = device.software or code.platform in code.backend.host_platforms
         least = min(case.work for case in cases.stated)
         most = max(least, _MOST_REPEATED_ON_A_CPU if on_a_cpu else _MOST_REPEATED)
         for case in cases.stated:

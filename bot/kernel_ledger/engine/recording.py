@@ -106,7 +106,8 @@ class Recorder:
         if claim == RUNS and (shapes := dict.fromkeys(c.shape for c in self.accuracy.left_out)):
             yield f"left out, since the device can't launch them: {'; '.join(shapes)}"
         if claim == MEMORY and (names := sorted(self.accuracy.kernel.unguarded)):
-            yield f"no guard band for {', '.join(names)}: arrayLength would count it"
+            reason = self.job.contract.code.backend.unguarded
+            yield f"no guard band for {', '.join(names)}: {reason}"
 
     def _warnings(self) -> Iterator[Finding]:
         contract = self.job.contract

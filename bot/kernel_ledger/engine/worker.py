@@ -11,7 +11,6 @@ import traceback
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
-from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import Context, KernelError, NoDeviceError
 from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.model import Contract
@@ -106,7 +105,7 @@ class Worker:
     def _connect(self, job: Job, contract: Contract) -> Context:
         platform = contract.code.platform
         if platform not in self.contexts:
-            context = backend(platform).connect(platform, job.options.device)
+            context = contract.code.backend.runtime.connect(platform, job.options.device)
             if not context.healthy():
                 message = f"{context.device.slug} fails a known-answer launch; check its driver"
                 raise CheckError(message, fault="runner")
@@ -130,7 +129,7 @@ def _compile_only(job: Job, clock: Clock) -> Measurement:
     contract = job.contract
     steps = dispatches(contract, Cases(contract).stated[0])
     with clock.kernel():
-        backend(contract.code.platform).compile_only(job.root, contract.code, steps)
+        contract.code.backend.runtime.compile_only(job.root, contract.code, steps)
     if job.options.compile_only:
         return Measurement(compiled={contract.name: job.revision})
     reason = f"it was only compiled, and stays unaudited: no device here has `{contract.devices}`"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kernel_ledger.backends import platform_of
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.revision import PROTOCOL
 from kernel_ledger.core.devices import NO_DEVICE, Device
@@ -123,7 +124,7 @@ def _missing_devices(plan: Plan, merged: Measurement) -> Iterator[Problem]:
 
 def _may_fit(contract: Contract, name: str) -> bool:
     """Of a required device that has never reported, only its name is known."""
-    return Device.model_construct(slug=name).platform in (None, contract.code.platform)
+    return platform_of(name) in (None, contract.code.platform)
 
 
 def _software(device: Device) -> Problem:

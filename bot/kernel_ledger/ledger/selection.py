@@ -63,7 +63,7 @@ def select(
     chosen = {
         name: plan.head.contracts[name]
         for name in plan.kernels
-        if backend in (None, plan.head.contracts[name].code.backend)
+        if backend in (None, plan.head.contracts[name].code.backend.name)
         and (not patterns or any(fnmatchcase(name, pattern) for pattern in patterns))
     }
     if backend and not chosen and plan.base is None and not plan.head.problems:

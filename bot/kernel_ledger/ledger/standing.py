@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from kernel_ledger.backends import BACKENDS
 from kernel_ledger.contracts.claims import BIT_STABLE
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core.includes import closure
 from kernel_ledger.ledger.plan import Snapshot
 from kernel_ledger.ledger.records import Entry
 
@@ -46,10 +46,10 @@ def standings(snapshot: Snapshot) -> list[Standing]:
 
 def uncontracted(snapshot: Snapshot) -> list[str]:
     """GPU sources that no contract names or includes. A project inside this one has its own."""
-    tree, used = snapshot.tree, set()
-    for code in {contract.code for contract in snapshot.contracts.values()}:
-        used.update(closure(tree, code.sources, code.include))
-    sources = [path for suffix in ("wgsl", "cu") for path in tree.glob(f"**/*.{suffix}")]
+    tree, hasher = snapshot.tree, snapshot.read.hasher
+    used = {path for contract in snapshot.contracts.values() for path in hasher.sources(contract)}
+    # By their names alone, since reading every file would be slow.
+    sources = [p for p in tree.glob("**") for one in BACKENDS.values() if one.holds_kernels(p, "")]
     inner = {
         path.partition("/contracts/")[0] + "/" for path in tree.glob("*/**/contracts/**/*.y*ml")
     }

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from kernel_ledger.contracts.dispatch import Argument, Dispatch, Scalar, TensorName, Verbatim
+from kernel_ledger.backends.dispatch import Argument, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.ledger.records import Profile
 from kernel_ledger.report import figures
@@ -22,10 +22,11 @@ def launch(
         ("case", case.replace(",", " ")),
         ("tensors", ", ".join(tensors)),
     ]
+    backend = contract.code.backend
     for step in steps:
         rows.append(("launch", f"{step.entry}{_argument(step.args)}"))
         used = ["grid"] if any(stated.grid for stated in contract.steps) else []
-        used += ["block", "shared"] if contract.code.backend == "cuda" else []
+        used += [key for key in ("block", "shared") if key in (*backend.needs, *backend.takes)]
         rows += [(key, str(getattr(step, key))) for key in used]
         rows += [("define", f"{name} = {value}") for name, value in step.defines.items()]
     yield line(span(contract.name, "bold"), f"  {contract.place.file}:{contract.place.line}")

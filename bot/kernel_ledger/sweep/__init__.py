@@ -1,7 +1,7 @@
 """Sweeps: an elementwise kernel on every value in its range, a block at a time.
 
 A sweep only nominates its worst inputs, with the outputs that it saw. `Accuracy` confirms them.
-`space` puts the inputs in order, `cuda` sweeps without leaving the GPU, and `host` does the rest.
+`space` puts the inputs in order, `drivers` may sweep on the GPU, and `host` does the rest.
 """
 
 from __future__ import annotations
@@ -20,13 +20,13 @@ from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.core import floats
 from kernel_ledger.engine.accuracy import Accuracy
 from kernel_ledger.ops.model import Values
-from kernel_ledger.sweep import cuda, host
+from kernel_ledger.sweep import drivers, host
 from kernel_ledger.sweep.judge import Judge
 from kernel_ledger.sweep.space import Candidate, Findings, Report, Space
 
 MOST_POINTS = 2**32
 _MOST_CHEAP_LAUNCHES = 2**22
-_FEW_POINTS = 2**22  # The host judges so many sooner than nvcc compiles a judge.
+_FEW_POINTS = 2**22  # The host judges so many sooner than a GPU's judge compiles.
 _SAME_FIGURE = 1e-4  # relative; more than the last place of a reference explains
 
 
@@ -39,8 +39,10 @@ class Sweep:
         self.space = Space.of({name: one.range for name, one in accuracy.maker.sources.items()})
         self.due = self._is_possible() and (exhaustive or self._is_cheap())
         self._gpu = None
-        if self.due and cuda.can_judge(self.kernel) and self.space.total > _FEW_POINTS:
-            self._gpu = cuda.GpuSweep(
+        large = self.due and self.space.total > _FEW_POINTS
+        self._driver = drivers.judging(self.kernel) if large else None
+        if self._driver:
+            self._gpu = self._driver.GpuSweep(
                 accuracy.reference.root, self.kernel, self.space, cases.stated[0]
             )
 
@@ -70,7 +72,7 @@ class Sweep:
         axes = self.space.axes.values()
         if self.space.total <= 2**16 and all(axis.dtype.bits <= 16 for axis in axes):
             return True
-        if self.contract.code.backend != "cuda" or self.contract.op.reference:
+        if not self.contract.code.backend.judging_module or self.contract.op.reference:
             return False
         return self.space.blocks(self._longest_case) <= _MOST_CHEAP_LAUNCHES
 
@@ -91,7 +93,8 @@ class Sweep:
 
     def _blocks(self, params: Values) -> list[Case]:
         """The best first. The others are for a device that can't launch it."""
-        best = min(cuda.BLOCK if self._gpu else host.block_length(self.contract), self.space.total)
+        length = self._driver.BLOCK if self._driver else host.block_length(self.contract)
+        best = min(length, self.space.total)
         if self.kernel.context.caveat:
             # A launch longer than any case could meet the device's quirk, and look like a fault.
             best = min(best, self._longest_case)

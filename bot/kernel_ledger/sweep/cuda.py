@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from kernel_ledger.backends.base import Buffer, Bytes, KernelError, Tensor
+from kernel_ledger.backends.cuda import CUDA
+from kernel_ledger.backends.dispatch import Argument, Dispatch, Scalar, TensorName
 from kernel_ledger.cases.case import Case
 from kernel_ledger.contracts.claims import METRICS
-from kernel_ledger.contracts.dispatch import Argument, Code, Dispatch, Scalar, TensorName
 from kernel_ledger.core.dtypes import DTYPES, F64
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.launching import ZERO, BoundCase, LoadedKernel, dispatches
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from kernel_ledger.backends.cuda.streams import Loop
 
 # Without contraction, arithmetic and square roots give the host's very bits.
-CODE = Code("cuda", ("judge.cu",), flags=("-fmad=false", "-std=c++17"))
+CODE = CUDA.code(("judge.cu",), flags=("-fmad=false", "-std=c++17"))
 FOLDER = Path(__file__).parent
 
 BLOCK = 2**20  # Every lane's tensors together stay in an H100's L2 cache.
@@ -45,8 +46,7 @@ def can_judge(kernel: LoadedKernel) -> bool:
     """With 64-bit dtypes, the last place of the GPU's doubles would decide."""
     contract = kernel.contract
     return (
-        contract.code.backend == "cuda"
-        and contract.op.reference is None
+        contract.op.reference is None
         and all(dtype.bits <= 32 for dtype in contract.dtypes.values())
         and bool(kernel.context.device.compiler)  # A cubin runs without one.
     )

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.engine.launching import BoundCase, LoadedKernel
-from kernel_ledger.sweep import wgpu
+from kernel_ledger.sweep import drivers
 from kernel_ledger.sweep.judge import Judge
 from kernel_ledger.sweep.judge_pool import JudgePool
 from kernel_ledger.sweep.space import FILL, Findings, Launches, Report, Space
@@ -17,13 +17,14 @@ _MOST_PROCESSES = 16  # The bus could not keep more busy.
 
 def block_length(contract: Contract) -> int:
     """Long, for few transfers; but a contract's own Python has temporaries of this length."""
-    return 2**23 if wgpu.can_fill(contract) and not contract.op.reference else 2**19
+    return 2**23 if drivers.filling(contract) and not contract.op.reference else 2**19
 
 
 def run(kernel: LoadedKernel, judge: Judge, cores: int, report: Report) -> Findings:
     space, block = judge.space, judge.block
     processes = min(cores, _MOST_PROCESSES, space.total // _POINTS_FOR_A_PROCESS)
-    launches = wgpu.launches if wgpu.can_fill(kernel.contract) else _launches
+    driver = drivers.filling(kernel.contract)
+    launches = driver.launches if driver else _launches
     with ExitStack() as stack:
         bound = stack.enter_context(kernel.bind(block, {}))
         bound.upload(FILL)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from kernel_ledger.backends.base import Bytes, Program, Run, Tensor
-from kernel_ledger.contracts.dispatch import Code, Dispatch, TensorName
+from kernel_ledger.backends.dispatch import Dispatch, TensorName
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.dtypes import DTYPES, Number
 from kernel_ledger.core.floats import Array
@@ -20,7 +21,7 @@ from kernel_ledger.sweep.space import FILL, Axis, Launches, Space
 if TYPE_CHECKING:
     from kernel_ledger.backends.wgpu.program import Program as WgpuProgram
 
-_CODE = Code("wgpu", ("fill.wgsl",))
+_CODE = WGPU.code(("fill.wgsl",))
 _WORKGROUP = 256
 _MOST_GROUPS = 2**15  # along one side of a grid
 # No name of a contract's has a space in it.
@@ -29,8 +30,7 @@ _START = "the start"
 
 def can_fill(contract: Contract) -> bool:
     """fill.wgsl counts in 32 bits."""
-    narrow = all(contract.dtypes[name].bits <= 32 for name in contract.inputs)
-    return contract.code.backend == "wgpu" and narrow
+    return all(contract.dtypes[name].bits <= 32 for name in contract.inputs)
 
 
 def launches(bound: BoundCase, space: Space) -> Launches:

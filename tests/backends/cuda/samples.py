@@ -1,9 +1,10 @@
 from pathlib import Path
 
-from kernel_ledger.contracts.dispatch import Code, Scalar, TensorName
+from kernel_ledger.backends.cuda import CUDA
+from kernel_ledger.backends.dispatch import Scalar, TensorName
 
 HERE = Path(__file__).parent
-KERNELS = Code("cuda", ("kernels.cu",))
+KERNELS = CUDA.code(("kernels.cu",))
 X, OUT = TensorName("x"), TensorName("out")
 
 

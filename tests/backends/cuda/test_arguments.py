@@ -2,11 +2,12 @@ import struct
 
 import pytest
 
-from kernel_ledger.backends import cuda
 from kernel_ledger.backends.base import Parameter
+from kernel_ledger.backends.cuda import CUDA
+from kernel_ledger.backends.cuda import runtime as cuda
 from kernel_ledger.backends.cuda.arguments import Address, pack
 from kernel_ledger.backends.cuda.images import Builder
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar, TensorName, Verbatim
+from kernel_ledger.backends.dispatch import Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.core.dtypes import DTYPES, F32
 from kernel_ledger.core.problems import CheckError
 from tests.backends.cuda.samples import HERE, KERNELS, META, OUT, X, scalars
@@ -81,7 +82,7 @@ def test_a_tensor_may_be_seen_through_a_type_that_packs_it():
 
 def test_a_cubin_is_checked_by_its_sizes_and_by_what_its_names_tell(tmp_path):
     (tmp_path / "k.cubin").write_bytes(found("scale")[0].data)
-    source = tmp_path, Code("cuda", ("k.cubin",))
+    source = tmp_path, CUDA.code(("k.cubin",))
     assert packed("scale", (X, OUT, Scalar(5, U32), Scalar(2, F32)), *source) == SCALE
     for entry, args, message in [
         ("scale", (X, OUT, X, X), "argument 3 is 4 bytes"),

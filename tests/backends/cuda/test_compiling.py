@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kernel_ledger.backends import cuda
 from kernel_ledger.backends.base import KernelError, NoDeviceError
-from kernel_ledger.backends.cuda import discovery, entries, nvcc
+from kernel_ledger.backends.cuda import CUDA, discovery, entries, nvcc
+from kernel_ledger.backends.cuda import runtime as cuda
 from kernel_ledger.backends.cuda.images import Builder
 from kernel_ledger.backends.cuda.probes import PROBES
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar
+from kernel_ledger.backends.dispatch import Dispatch, Scalar
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import CheckError
 from tests.backends.cuda.samples import HERE, KERNELS, OUT
@@ -110,7 +110,7 @@ def test_joined_sources_get_their_defines_and_keep_their_own_lines(tmp_path):
         "é b/b.cu": "// déjà\n__global__ void k(T* out) {\n  *out = VALUE;\n}",
     }
     write(root, files)
-    code = Code("cuda", ("a.cu", "é b/b.cu"), include=("my inc",), flags=("-lineinfo",))
+    code = CUDA.code(("a.cu", "é b/b.cu"), include=("my inc",), flags=("-lineinfo",))
     defines = {"T": "double", "PAIR": "1, 2", "ON": True}
     assert str(kernel("k", root, code, **defines, VALUE=-float("inf"))) == "k(out: f64*)"
     with pytest.raises(KernelError, match='identifier "VALUE" is undefined') as raised:
@@ -123,12 +123,12 @@ def test_joined_sources_get_their_defines_and_keep_their_own_lines(tmp_path):
 def test_each_failure_to_compile_is_laid_at_the_right_door(tmp_path, monkeypatch):
     write(tmp_path, {"library.cu": "\n#include <not_installed.h>", "own.cu": '#include "gone.h"'})
     with pytest.raises(CheckError, match=r"library\.cu:2: not_installed\.h") as raised:
-        cuda.signatures(tmp_path, Code("cuda", ("library.cu",)))
+        cuda.signatures(tmp_path, CUDA.code(("library.cu",)))
     assert raised.value.problem.fault == "runner"
     with pytest.raises(KernelError, match=r"gone\.h was not found"):
-        cuda.signatures(tmp_path, Code("cuda", ("own.cu",)))
+        cuda.signatures(tmp_path, CUDA.code(("own.cu",)))
     with pytest.raises(CheckError, match=r"Unknown option '--fats'.*`flags`"):
-        cuda.signatures(tmp_path, Code("cuda", ("own.cu",), flags=("--fats",)))
+        cuda.signatures(tmp_path, CUDA.code(("own.cu",), flags=("--fats",)))
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(CheckError, match="nvcc was not found") as raised:
         cuda.signatures(HERE, KERNELS)
@@ -146,7 +146,7 @@ def test_a_file_is_compiled_once_until_something_that_it_reads_changes(tmp_path,
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
 
     def build(entry):
-        return str(kernel(entry, tmp_path, Code("cuda", ("k.cu",)), HEADER='"t.h"'))
+        return str(kernel(entry, tmp_path, CUDA.code(("k.cu",)), HEADER='"t.h"'))
 
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(build, "abab")) == {"a(x: f32*)", "b(x: f32*)"}
@@ -161,7 +161,7 @@ def test_a_file_is_compiled_once_until_something_that_it_reads_changes(tmp_path,
 
 @needs_nvcc
 def test_ptx_is_assembled_and_its_parameters_are_checked(tmp_path):
-    code = Code("cuda", ("k.ptx",))
+    code = CUDA.code(("k.ptx",))
     write(tmp_path, {"k.ptx": "// é\n" + PROBES.read_text()})
     cuda.compile_only(tmp_path, code, [Dispatch("known_answer", {"out": OUT, "seed": Scalar(-1)})])
     with pytest.raises(CheckError, match="seed is 32-bit integer"):
@@ -178,4 +178,4 @@ def test_ptx_is_assembled_and_its_parameters_are_checked(tmp_path):
 def test_a_damaged_cubin_is_refused(tmp_path, data):
     (tmp_path / "k.cubin").write_bytes(data)
     with pytest.raises(KernelError, match="can't be loaded"):
-        cuda.signatures(tmp_path, Code("cuda", ("k.cubin",)))
+        cuda.signatures(tmp_path, CUDA.code(("k.cubin",)))

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernel_ledger.backends import cuda
 from kernel_ledger.backends.base import KernelError, UnlaunchableError
+from kernel_ledger.backends.cuda import CUDA
+from kernel_ledger.backends.cuda import runtime as cuda
 from kernel_ledger.backends.cuda.probes import PROBES
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar
+from kernel_ledger.backends.dispatch import Dispatch, Scalar
 from kernel_ledger.core.dtypes import DTYPES, F32
 from kernel_ledger.core.problems import CheckError
 from tests.backends.cuda.samples import HERE, KERNELS, META, OUT, X, scalars
@@ -71,7 +72,7 @@ def test_programs_share_buffers_and_a_run_can_be_queued_on_a_stream(context, pro
     from pycuda import driver
 
     case = Case(program, [SCALE], x=VALUES, out=ZEROS)
-    with closing(context.load(PROBES.parent, Code("cuda", (PROBES.name,)))) as other:
+    with closing(context.load(PROBES.parent, CUDA.code((PROBES.name,)))) as other:
         run = other.bind([Dispatch("known_answer", (X, Scalar(0x3F800000)))], case.tensors)  # 1.0f
         with context.gpu:
             stream = driver.Stream()
@@ -107,20 +108,20 @@ def test_shared_memory_may_pass_48_kilobytes(program):
 def test_built_files_run(context, tmp_path, kind):
     flags = [f"-{kind}", f"-arch=sm_{context.device.cc}", "-w"]
     subprocess.run(["nvcc", *flags, HERE / "kernels.cu"], cwd=tmp_path, check=True)
-    with closing(context.load(tmp_path, Code("cuda", (f"kernels.{kind}",)))) as program:
+    with closing(context.load(tmp_path, CUDA.code((f"kernels.{kind}",)))) as program:
         assert np.array_equal(result(program, SCALE), VALUES * 2)
 
 
 def test_what_the_driver_refuses_to_load_leaves_the_context_healthy(context, tmp_path):
     (tmp_path / "k.ptx").write_text(PROBES.read_text().replace("mov.u32", "move.u32"))
     with pytest.raises(KernelError, match="move") as raised:
-        context.load(tmp_path, Code("cuda", ("k.ptx",))).bind([Dispatch("spin", scalars(1))], {})
+        context.load(tmp_path, CUDA.code(("k.ptx",))).bind([Dispatch("spin", scalars(1))], {})
     assert (raised.value.file, raised.value.line) == ("k.ptx", 11)
     other = "-arch=sm_75" if context.device.cc >= 80 else "-arch=sm_80"
     subprocess.run(["nvcc", "-cubin", other, "-o", tmp_path / "k.cubin", PROBES], check=True)
     step = Dispatch("spin", (Scalar(1, DTYPES["u64"]),))
     with pytest.raises(CheckError, match="another GPU"):
-        context.load(tmp_path, Code("cuda", ("k.cubin",))).bind([step], {})
+        context.load(tmp_path, CUDA.code(("k.cubin",))).bind([step], {})
     assert context.healthy()
 
 

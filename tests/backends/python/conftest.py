@@ -3,9 +3,9 @@ from textwrap import dedent
 
 import pytest
 
-from kernel_ledger.backends import python
 from kernel_ledger.backends.base import KernelError
-from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.backends.python import PYTHON
+from kernel_ledger.backends.python import runtime as python
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def load(tmp_path):
 
     def load(text, **keys):
         (tmp_path / "k.py").write_text(dedent(text).lstrip("\n"))
-        code = Code("python", ("k.py",), **keys)
+        code = PYTHON.code(("k.py",), **keys)
         program = python.connect(code.platform, None).load(tmp_path, code)
         programs.callback(program.close)
         return program

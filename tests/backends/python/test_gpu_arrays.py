@@ -2,9 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from kernel_ledger.backends import python
 from kernel_ledger.backends.base import KernelError
-from kernel_ledger.contracts.dispatch import Dispatch, Scalar, TensorName
+from kernel_ledger.backends.dispatch import Dispatch, Scalar, TensorName
+from kernel_ledger.backends.python import runtime as python
 from tests.backends.python.launching import BAND, Case
 
 pytestmark = pytest.mark.gpu

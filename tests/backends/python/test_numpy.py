@@ -8,10 +8,11 @@ from types import MappingProxyType
 import numpy as np
 import pytest
 
-from kernel_ledger.backends import python
 from kernel_ledger.backends.base import KernelError, Parameter, UnlaunchableError
+from kernel_ledger.backends.dispatch import Dispatch, Scalar, TensorName, Verbatim
+from kernel_ledger.backends.python import PYTHON
+from kernel_ledger.backends.python import runtime as python
 from kernel_ledger.backends.python.program import PythonProgram
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.core.dtypes import F32
 from kernel_ledger.core.problems import CheckError
 from tests.backends.python.launching import BAND, Case
@@ -148,7 +149,7 @@ def test_a_reply_that_is_not_plain_data_is_refused(load):
 def test_an_array_library_that_does_not_work_is_the_runners_fault(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise ImportError('built for the CPU')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    program = PythonProgram(tmp_path, Code("python", ("k.py",), arrays="torch"), ordinal=0)
+    program = PythonProgram(tmp_path, PYTHON.code(("k.py",), arrays="torch"), ordinal=0)
     with closing(program), pytest.raises(CheckError, match=r"needs torch.*for the CPU") as raised:
         case(program)
     assert raised.value.problem.fault == "runner"
@@ -176,8 +177,9 @@ def test_a_hung_kernel_dies_with_its_parent(tmp_path):
     (tmp_path / "k.py").write_text(hang)
     script = """if True:
         import pathlib
-        from kernel_ledger.backends.python import Code, Dispatch, connect
-        program = connect("python-cpu", None).load(pathlib.Path(), Code("python", ("k.py",)))
+        from kernel_ledger.backends.python import PYTHON
+        from kernel_ledger.backends.python.runtime import Dispatch, connect
+        program = connect("python-cpu", None).load(pathlib.Path(), PYTHON.code(("k.py",)))
         program.bind([Dispatch("main", ())], {}).seconds()
     """
     with (
@@ -192,7 +194,7 @@ def test_a_hung_kernel_dies_with_its_parent(tmp_path):
 
 def test_compiling_checks_the_arguments_and_calls_nothing(tmp_path):
     (tmp_path / "k.py").write_text("def main(x): raise RuntimeError")
-    code = Code("python", ("k.py",), arrays="torch")
+    code = PYTHON.code(("k.py",), arrays="torch")
     python.compile_only(tmp_path, code, [Dispatch("main", (X,))])
     with pytest.raises(CheckError, match="too many positional"):
         python.compile_only(tmp_path, code, [Dispatch("main", (X, OUT))])
@@ -201,7 +203,7 @@ def test_compiling_checks_the_arguments_and_calls_nothing(tmp_path):
 def test_signatures_are_read_without_running_the_file(tmp_path):
     source = "1 / 0\ndef _helper(): ...\ndef scale(x, y, by: float, fast=True): y[:] = x * by"
     (tmp_path / "k.py").write_text(source, encoding="utf-8-sig")
-    (signature,) = python.signatures(tmp_path, Code("python", ("k.py",)))
+    (signature,) = python.signatures(tmp_path, PYTHON.code(("k.py",)))
     assert signature.entry == "scale"
     assert signature.parameters == (
         Parameter("x", "tensor"),

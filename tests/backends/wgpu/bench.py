@@ -3,7 +3,8 @@
 import numpy as np
 
 from kernel_ledger.backends.base import Tensor
-from kernel_ledger.contracts.dispatch import Code, Dispatch, Scalar, TensorName
+from kernel_ledger.backends.dispatch import Dispatch, Scalar, TensorName
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.core.dtypes import DTYPES
 
 X = "@group(0) @binding(0) var<storage, read> x: array<f32>;\n"
@@ -51,7 +52,7 @@ class Bench:
 
     def load(self, text, files=None, sources=("k.wgsl",), **code):
         write(self.root, {"k.wgsl": text, **(files or {})})
-        self.program = self.context.load(self.root, Code("wgpu", sources, **code))
+        self.program = self.context.load(self.root, WGPU.code(sources, **code))
         return self
 
     def tensor(self, array):

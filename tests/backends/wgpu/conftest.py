@@ -1,6 +1,6 @@
 import pytest
 
-from kernel_ledger.backends import wgpu
+from kernel_ledger.backends.wgpu import runtime as wgpu
 from tests.backends.wgpu.bench import Bench
 
 

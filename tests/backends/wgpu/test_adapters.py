@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from kernel_ledger.backends import wgpu
 from kernel_ledger.backends.base import NoDeviceError
 from kernel_ledger.backends.wgpu import adapters
+from kernel_ledger.backends.wgpu import runtime as wgpu
 
 
 def adapter(device, kind, api="Vulkan"):

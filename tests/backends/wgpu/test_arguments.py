@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kernel_ledger.contracts.dispatch import Scalar, Verbatim
+from kernel_ledger.backends.dispatch import Scalar, Verbatim
 from kernel_ledger.core.dtypes import F32
 from kernel_ledger.core.problems import CheckError
 from tests.backends.wgpu.bench import DOUBLE, OUT, X, floats, main, step

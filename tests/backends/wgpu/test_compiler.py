@@ -1,8 +1,8 @@
 import pytest
 
-from kernel_ledger.backends import wgpu
 from kernel_ledger.backends.base import KernelError, UnlaunchableError
-from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.backends.wgpu import WGPU
+from kernel_ledger.backends.wgpu import runtime as wgpu
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError
 from tests.backends.wgpu.bench import DOUBLE, OUT, X, main, step, write
@@ -116,11 +116,11 @@ def test_an_override_that_empties_an_array_is_an_error_and_no_crash(bench):
 
 def test_compiling_only_checks_the_source_and_the_args_but_not_this_devices_limits(tmp_path):
     write(tmp_path, {"k.wgsl": SIZED + main("out[0] = tile[0];"), "bad.wgsl": "fn"})
-    code = Code("wgpu", ("k.wgsl",))
+    code = WGPU.code(("k.wgsl",))
     wgpu.compile_only(tmp_path, code, [step([None, "out"], WORDS=2**20)])
     with pytest.raises(CheckError, match="nothing for out"):
         wgpu.compile_only(tmp_path, code, [step([])])
     with pytest.raises(KernelError):
-        wgpu.compile_only(tmp_path, Code("wgpu", ("bad.wgsl",)), [STEP])
+        wgpu.compile_only(tmp_path, WGPU.code(("bad.wgsl",)), [STEP])
     with pytest.raises(CheckError, match="no source file"):
-        wgpu.compile_only(tmp_path, Code("wgpu", ("gone.wgsl",)), [STEP])
+        wgpu.compile_only(tmp_path, WGPU.code(("gone.wgsl",)), [STEP])

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from kernel_ledger.backends import wgpu
 from kernel_ledger.backends.base import KernelError, Parameter, Signature
+from kernel_ledger.backends.wgpu import WGPU
+from kernel_ledger.backends.wgpu import runtime as wgpu
 from kernel_ledger.backends.wgpu.reflection import Module
-from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core.dtypes import DTYPES, F32
 from tests.backends.wgpu.bench import DOUBLE, OUT, X, main, write
 
@@ -90,7 +90,7 @@ def test_an_overrides_type_is_declared_or_inferred(declaration, dtype):
 
 def signatures(root, text, **code):
     write(root, {"k.wgsl": text})
-    return wgpu.signatures(root, Code("wgpu", ("k.wgsl",), **code))
+    return wgpu.signatures(root, WGPU.code(("k.wgsl",), **code))
 
 
 def test_a_signature_lists_what_each_entry_uses_in_binding_order(tmp_path):
@@ -127,8 +127,8 @@ def test_the_signature_of_a_broken_source_is_an_error_at_its_line(tmp_path):
 def test_reading_a_signature_does_not_import_wgpu(tmp_path):
     write(tmp_path, {"k.wgsl": DOUBLE})
     script = (
-        "import pathlib, sys; from kernel_ledger.backends import wgpu as backend;"
-        "assert backend.signatures(pathlib.Path(sys.argv[1]), backend.Code('wgpu', ('k.wgsl',)));"
+        "import pathlib, sys; from kernel_ledger.backends.wgpu import WGPU;"
+        "assert WGPU.runtime.signatures(pathlib.Path(sys.argv[1]), WGPU.code(['k.wgsl']));"
         "assert 'wgpu' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 0

@@ -2,47 +2,63 @@
 
 `nvcc` and `cache` build an image, `binaries` and `lowered` read its kernels' parameters,
 `entries` finds a kernel by name, and `arguments` packs a launch. None of them needs a GPU.
-`gpu` and `program` are the only modules that use PyCUDA. Every Python kernel's process imports
-this package for `discovery` and `probes`, so the rest is imported only when it is wanted.
+`gpu` and `program` are the only modules that use PyCUDA.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, field
 
-from kernel_ledger.backends.base import Context, NoDeviceError, Signature
-from kernel_ledger.backends.cuda import discovery, nvcc
-from kernel_ledger.contracts.dispatch import Code, Dispatch
-from kernel_ledger.core.devices import Device, Platform
+from kernel_ledger.backends import directives
+from kernel_ledger.backends.model import Backend, Code, CodeOptions, Drafting, about
+from kernel_ledger.core.fields import Folders, Words
+from kernel_ledger.core.includes import closure
+from kernel_ledger.core.tree import Tree
 
-
-def devices(platform: Platform) -> list[Device]:
-    return discovery.gpus(platform, nvcc.version())
-
-
-def connect(platform: Platform, wanted: str | None) -> Context:
-    found = devices(platform)
-    ordinal = discovery.choose(found, wanted)
-    try:
-        from kernel_ledger.backends.cuda.program import open_context
-    except ImportError as error:
-        remedy = "install it with `pip install 'kernel-ledger[cuda]'`"
-        raise NoDeviceError(f"PyCUDA can't be imported ({error}); {remedy}") from None
-    return open_context(found[ordinal], ordinal)
+BUILT = (".ptx", ".cubin")
+_DEVICE_CODE = re.compile(r"\b__(?:global|device)__\b")
 
 
-def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
-    from kernel_ledger.backends.cuda.arguments import pack
-    from kernel_ledger.backends.cuda.images import Builder
-
-    builder = Builder(root, code, cc=None)
-    builder.check_assembly()
-    for step, (_, kernel) in zip(steps, builder.kernels(steps), strict=True):
-        pack(kernel, step.args, None)
+@dataclass(frozen=True)
+class CudaOptions(CodeOptions):
+    flags: Words = field(default=(), metadata=about("For nvcc."))
+    include: Folders = field(default=(), metadata=about("Include folders.", paths=True))
 
 
-def signatures(root: Path, code: Code) -> list[Signature]:
-    from kernel_ledger.backends.cuda.images import Builder
+class Cuda(Backend):
+    name = "cuda"
+    suffixes = (".cu", ".cuh", *BUILT)
+    platforms = ("cuda",)
+    options = CudaOptions
+    needs = ("grid", "block")
+    takes = ("shared", "defines")
+    drafting = Drafting(
+        (".cu", ".cuh"),
+        group="block",
+        pointers=True,
+        named_entries=True,
+        # A template has a signature only once something takes its address.
+        instance="__device__ void* instance_for_init = (void*){entry};",
+        advice="for a CUDA template, give its arguments, as in --entry 'reduce<float, 256>'",
+    )
+    runtime_module = f"{__name__}.runtime"
+    judging_module = "kernel_ledger.sweep.cuda"
 
-    return Builder(root, code, cc=None).signatures()
+    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
+        return closure(tree, code.sources, CudaOptions.of(code).include)
+
+    def code_of(self, text: str) -> str:
+        return directives.without_comments(text)
+
+    def holds_kernels(self, path: str, text: str) -> bool:
+        if path.endswith(directives.HEADER_SUFFIXES):
+            return bool(_DEVICE_CODE.search(self.code_of(text)))
+        return path.endswith(self.suffixes)
+
+    def shows_calls(self, code: Code) -> bool:
+        return not code.sources[0].endswith(BUILT)
+
+
+CUDA = Cuda()

@@ -18,7 +18,7 @@ from kernel_ledger.backends.cuda.layout import (
     laid_out,
     number,
 )
-from kernel_ledger.contracts.dispatch import Argument, Arguments, Scalar, TensorName, Verbatim
+from kernel_ledger.backends.dispatch import Argument, Arguments, Scalar, TensorName, Verbatim
 from kernel_ledger.core.dtypes import DTYPES, F32, DType
 from kernel_ledger.core.problems import CheckError, unknown
 

@@ -12,13 +12,13 @@ from functools import cached_property
 from pathlib import Path
 
 from kernel_ledger.backends.base import KernelError, Parameter, Signature
-from kernel_ledger.backends.cuda import entries, nvcc
+from kernel_ledger.backends.cuda import BUILT, CUDA, CudaOptions, entries, nvcc
 from kernel_ledger.backends.cuda.binaries import Parameters, cubin_parameters, ptx_parameters
 from kernel_ledger.backends.cuda.cache import Files, cached, digest
 from kernel_ledger.backends.cuda.layout import EntryPoint, Field, Number, Pointer, Struct
 from kernel_ledger.backends.cuda.lowered import Lowered, split_list
-from kernel_ledger.contracts.dispatch import Code, Dispatch
-from kernel_ledger.core.includes import closure
+from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.model import Code
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree
 
@@ -59,9 +59,10 @@ class Builder:
     def __init__(self, root: Path, code: Code, cc: int | None) -> None:
         self._tree = DiskTree(root)
         self._code = code
+        self._options = CudaOptions.of(code)
         self._cc = cc
         self._first = code.sources[0]
-        self._built = self._first.endswith((".ptx", ".cubin"))
+        self._built = self._first.endswith(BUILT)
         self._images: dict[tuple[str, tuple[str, ...]], tuple[Image, str]] = {}
         self._kernels: dict[tuple[Image, str], EntryPoint] = {}
 
@@ -125,7 +126,7 @@ class Builder:
 
     def _compile(self, macros: str, templates: tuple[str, ...]) -> Image:
         unit = _unit(self._code.sources, macros, templates)
-        flags, include = nvcc.targeted(self._code.flags, self._cc), self._code.include
+        flags, include = nvcc.targeted(self._options.flags, self._cc), self._options.include
         toolchain = nvcc.version(), [os.environ.get(name) for name in nvcc.ENVIRONMENT]
 
         def make() -> Files:
@@ -146,7 +147,7 @@ class Builder:
     def _files(self) -> list[str]:
         for path in self._code.sources:
             self._bytes(path)
-        return closure(self._tree, self._code.sources, self._code.include)
+        return list(CUDA.closure(self._tree, self._code))
 
     def _digests(self, paths: Sequence[str]) -> dict[str, str]:
         return {path: digest(self._tree.read(path)) for path in paths}

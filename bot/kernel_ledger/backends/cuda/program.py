@@ -27,7 +27,8 @@ from kernel_ledger.backends.cuda.arguments import Address, pack
 from kernel_ledger.backends.cuda.gpu import Gpu, GpuBuffer, reason
 from kernel_ledger.backends.cuda.images import Builder, Image
 from kernel_ledger.backends.cuda.probes import device_seconds
-from kernel_ledger.contracts.dispatch import Code, Dispatch
+from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.model import Code
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import CheckError
 

@@ -2,59 +2,59 @@
 
 from __future__ import annotations
 
-import sys
+import re
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Literal
 
-import numpy as np
+from kernel_ledger.backends.model import Backend, Code, CodeOptions, about
+from kernel_ledger.core.devices import Platform
+from kernel_ledger.core.includes import closure
+from kernel_ledger.core.tree import Tree
 
-from kernel_ledger.backends.base import NoDeviceError
-from kernel_ledger.backends.cuda.discovery import choose, gpus
-from kernel_ledger.backends.python.declarations import signatures
-from kernel_ledger.backends.python.program import PythonProgram
-from kernel_ledger.contracts.dispatch import Code, Dispatch
-from kernel_ledger.core.devices import Device, Platform
+Arrays = Literal["numpy", "torch", "cupy"]
+ON_CPU, ON_GPU = "python-cpu", "python-cuda"
 
-__all__ = ["compile_only", "connect", "devices", "signatures"]
+_STRING_OR_COMMENT = r"""(?s)("{3}|'{3}|"|')(?:\\.|.)*?\1|#[^\n]*"""
+_LIBRARY = r"(?m)^\s*(?:import|from)\s.*\b(?:triton|cupyx?)\b"
+_KERNEL = (
+    r"(?m)^\s*@(?:(?:triton|gluon)\.)?jit\b"
+    r"|\b(?:Raw(?:Kernel|Module)|(?:Elementwise|Reduction)Kernel|rawkernel)\s*\("
+)
 
 
 @dataclass(frozen=True)
-class PythonContext:
-    device: Device
-    ordinal: int = 0
-    caveat: None = None
+class PythonOptions(CodeOptions):
+    arrays: Arrays = field(default="numpy", metadata=about("What a Python launcher is given."))
 
-    def load(self, root: Path, code: Code) -> PythonProgram:
-        return PythonProgram(root, code, self.ordinal)
 
-    def healthy(self) -> bool:
-        """Whether the device is still there.
+class Python(Backend):
+    name = "python"
+    suffixes = (".py",)
+    platforms = (ON_CPU, ON_GPU)
+    host_platforms = (ON_CPU,)
+    options = PythonOptions
+    takes = ("returns",)
+    takes_if_own = ("grid",)  # A Triton kernel has one, and a plain function has none.
+    takes_values = True
+    runtime_module = f"{__name__}.runtime"
 
-        A program has a context of its own, and makes the known-answer launch as it opens and
-        as it closes.
-        """
-        try:
-            return self.device in devices(self.device.platform or "python-cpu")
-        except NoDeviceError:
+    def platform(self, code: Code) -> Platform:
+        return ON_CPU if PythonOptions.of(code).arrays == "numpy" else ON_GPU
+
+    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
+        return closure(tree, code.sources, code.pythonpath)
+
+    def code_of(self, text: str) -> str:
+        return re.sub(_STRING_OR_COMMENT, lambda found: found[0] if found[1] else "", text)
+
+    def holds_kernels(self, path: str, text: str) -> bool:
+        if not (path.endswith(self.suffixes) and re.search(_LIBRARY, text)):
             return False
+        return bool(re.search(_KERNEL, self.code_of(text)))
+
+    def shows_calls(self, code: Code) -> bool:
+        return False
 
 
-def devices(platform: Platform) -> list[Device]:
-    python = "Python {}.{}.{}".format(*sys.version_info)
-    if platform == "python-cuda":
-        return gpus(platform, python)
-    return [Device(slug=platform, name="CPU", compiler=f"{python}, NumPy {np.__version__}")]
-
-
-def connect(platform: Platform, wanted: str | None) -> PythonContext:
-    found = devices(platform)
-    # `--device` picks a GPU. The CPU kernel that it is compared with must still run.
-    ordinal = choose(found, wanted) if platform == "python-cuda" else 0
-    return PythonContext(found[ordinal], ordinal)
-
-
-def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
-    with closing(PythonProgram(root, code, ordinal=None)) as program:
-        program.bind(steps, {})
+PYTHON = Python()

@@ -12,7 +12,7 @@ import numpy as np
 
 from kernel_ledger.backends.base import Bytes
 from kernel_ledger.backends.cuda import probes
-from kernel_ledger.contracts.dispatch import Arrays
+from kernel_ledger.backends.python import Arrays
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.problems import CheckError
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
+from kernel_ledger.backends.python import PythonOptions
 from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
 from kernel_ledger.backends.python.process import Reply, stream_of
@@ -103,7 +104,7 @@ class Server:
 
     def _open(self) -> None:
         if self._ordinal is not None:
-            self._library = open_library(self._code.arrays, self._ordinal)
+            self._library = open_library(PythonOptions.of(self._code).arrays, self._ordinal)
 
     def _tensors(self, launch: BoundCalls) -> dict[str, Array]:
         """New views each time, since a kernel may reshape the ones it is given."""

@@ -6,7 +6,7 @@ import ast
 from pathlib import Path
 
 from kernel_ledger.backends.base import KernelError, Parameter, Signature
-from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.backends.model import Code
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree
 

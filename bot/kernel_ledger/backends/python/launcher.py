@@ -11,8 +11,10 @@ from types import ModuleType
 from typing import Any, cast
 
 from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.dispatch import Argument, Dispatch, Scalar, TensorName, Verbatim
+from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.python import PythonOptions
 from kernel_ledger.backends.python.arrays import Array, Numpy
-from kernel_ledger.contracts.dispatch import Argument, Code, Dispatch, Scalar, TensorName, Verbatim
 from kernel_ledger.core import loading
 from kernel_ledger.core.problems import CheckError
 
@@ -53,7 +55,8 @@ class Launcher:
 
     def _checked(self, value: Array, name: str, target: Array, library: Numpy) -> Array:
         if not isinstance(value, library.types):
-            raise self._wrong(f"{type(value).__name__} for {name}, not a {self._code.arrays} array")
+            arrays = PythonOptions.of(self._code).arrays
+            raise self._wrong(f"{type(value).__name__} for {name}, not a {arrays} array")
         array: Array = value
         if array.dtype != target.dtype:
             raise self._wrong(f"{array.dtype} for {name}, which is {target.dtype}")

@@ -12,9 +12,10 @@ from typing import cast
 import numpy as np
 
 from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Tensor
+from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, Scalar
+from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.python.declarations import only_source
 from kernel_ledger.backends.python.process import Process
-from kernel_ledger.contracts.dispatch import Argument, Arguments, Code, Dispatch, Scalar
 from kernel_ledger.core.dtypes import DType
 
 # The band before keeps the 512-byte alignment that torch and CuPy give their arrays.

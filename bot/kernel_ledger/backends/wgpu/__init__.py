@@ -1,40 +1,56 @@
-"""WGSL kernels, through wgpu. Importing wgpu is slow, and reading a signature does without it."""
+"""WGSL kernels, through wgpu."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
-from kernel_ledger.backends.wgpu.shaders import signatures
-from kernel_ledger.contracts.dispatch import Code, Dispatch
-from kernel_ledger.core.devices import Device, Platform
+from kernel_ledger.backends.model import Backend, Code, CodeOptions, Drafting, about
+from kernel_ledger.backends.wgpu.syntax import ReadError, without_comments
+from kernel_ledger.core.fields import Folders, from_text
+from kernel_ledger.core.includes import Function, closure
+from kernel_ledger.core.scope import function
+from kernel_ledger.core.tree import Tree
 
-if TYPE_CHECKING:
-    from kernel_ledger.backends.wgpu.context import Context
-
-__all__ = ["compile_only", "connect", "devices", "signatures"]
-
-
-def devices(platform: Platform) -> list[Device]:
-    from kernel_ledger.backends.wgpu.adapters import adapters
-
-    return [device for device, _ in adapters()]
+_Preprocess = Annotated[
+    Literal["c"] | Function, from_text(lambda text: "c" if text == "c" else function(text))
+]
 
 
-def connect(platform: Platform, wanted: str | None) -> Context:
-    from kernel_ledger.backends.wgpu.adapters import choose
-    from kernel_ledger.backends.wgpu.context import Context
-
-    return Context(*choose(wanted))
-
-
-def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
-    """wgpu compiles only on a device, but any will do: its limits are not applied."""
-    _any_context().load(root, code).check(steps)
+@dataclass(frozen=True)
+class WgpuOptions(CodeOptions):
+    include: Folders = field(default=(), metadata=about("Include folders.", paths=True))
+    preprocess: _Preprocess | None = field(default=None, metadata=about("c, or gen.py:fn."))
 
 
-@cache
-def _any_context() -> Context:
-    return connect("wgpu", None)
+class Wgpu(Backend):
+    name = "wgpu"
+    suffixes = (".wgsl",)
+    platforms = ("wgpu",)
+    options = WgpuOptions
+    needs = ("grid",)
+    takes = ("defines",)
+    flush_subnormals = True
+    unguarded = "arrayLength would count it"
+    drafting = Drafting(
+        suffixes,
+        group="workgroup",
+        pointers=False,
+        named_entries=False,
+        for_directives={"preprocess": "c"},
+    )
+    runtime_module = f"{__name__}.runtime"
+    filling_module = "kernel_ledger.sweep.wgpu"
+
+    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
+        return closure(tree, code.sources, WgpuOptions.of(code).include)
+
+    def code_of(self, text: str) -> str:
+        try:
+            return without_comments(text)
+        except ReadError:  # A comment is never closed, and compiling will say so.
+            return text
+
+
+WGPU = Wgpu()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, TensorName
 from kernel_ledger.backends.wgpu.constants import evaluate
 from kernel_ledger.backends.wgpu.layout import Type
 from kernel_ledger.backends.wgpu.packing import pack
 from kernel_ledger.backends.wgpu.reflection import Binding, Entry, Module
 from kernel_ledger.backends.wgpu.syntax import ReadError, parse
-from kernel_ledger.contracts.dispatch import Argument, Arguments, Dispatch, TensorName
 from kernel_ledger.core.dtypes import DType, Number
 from kernel_ledger.core.problems import CheckError, unknown
 

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from kernel_ledger.backends.base import KernelError, NoDeviceError, Tensor, UnlaunchableError
+from kernel_ledger.backends.dispatch import Dispatch, TensorName
+from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.backends.wgpu.program import Program
 from kernel_ledger.backends.wgpu.queue import Queue
 from kernel_ledger.backends.wgpu.shaders import Template
-from kernel_ledger.contracts.dispatch import Code, Dispatch, TensorName
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.dtypes import DTYPES
 
@@ -56,4 +58,4 @@ class Context:
 
     @cached_property
     def _known_answer(self) -> Program:
-        return self.load(Path(__file__).parent, Code("wgpu", ("known_answer.wgsl",)))
+        return self.load(Path(__file__).parent, WGPU.code(("known_answer.wgsl",)))

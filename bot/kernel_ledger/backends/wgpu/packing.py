@@ -6,8 +6,8 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 
 from kernel_ledger.backends.base import round_up
+from kernel_ledger.backends.dispatch import Argument, Scalar, TensorName
 from kernel_ledger.backends.wgpu.layout import Member, Type
-from kernel_ledger.contracts.dispatch import Argument, Scalar, TensorName
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.problems import CheckError, unknown
 

@@ -12,13 +12,13 @@ import wgpu
 
 from kernel_ledger.backends import base
 from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError, round_up
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
 from kernel_ledger.backends.wgpu.reflection import Binding
 from kernel_ledger.backends.wgpu.run import BoundStep, Run
 from kernel_ledger.backends.wgpu.shaders import Template
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import CheckError, unknown
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from kernel_ledger.backends.base import KernelError, Parameter, Signature
+from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.wgpu import WgpuOptions
 from kernel_ledger.backends.wgpu.layout import Type
 from kernel_ledger.backends.wgpu.preprocessor import preprocess
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
 from kernel_ledger.backends.wgpu.source import ShaderText, join
 from kernel_ledger.backends.wgpu.syntax import ReadError
-from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.loading import describe, load
@@ -28,20 +29,21 @@ class Template:
     def __init__(self, root: Path, code: Code) -> None:
         self._tree = DiskTree(root)
         self._code = code
+        self._options = WgpuOptions.of(code)
         self._generator: Callable[..., Any] | None = None
 
     @property
     def preprocessed(self) -> bool:
-        return self._code.preprocess is not None
+        return self._options.preprocess is not None
 
     def render(self, defines: Mapping[str, Number | str]) -> ShaderText:
-        code = self._code
-        if code.preprocess is None:
+        options = self._options
+        if options.preprocess is None:
             return self._joined
-        if isinstance(code.preprocess, Function):
-            text = self._generate(code.preprocess, defines)
+        if isinstance(options.preprocess, Function):
+            text = self._generate(options.preprocess, defines)
             return ShaderText(text, self._joined.places, generated_from=self._joined.text)
-        return preprocess(self._tree, code.sources, code.include, defines)
+        return preprocess(self._tree, self._code.sources, options.include, defines)
 
     @cached_property
     def _joined(self) -> ShaderText:

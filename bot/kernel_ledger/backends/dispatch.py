@@ -1,38 +1,12 @@
-"""What a back end is handed: the code to compile, and a launch worked out for one case."""
+"""A launch as a back end is handed it, worked out for one case."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from kernel_ledger.core.devices import Platform
 from kernel_ledger.core.dtypes import DType, Number
-from kernel_ledger.core.fingerprint import EXACT, PATHS
-from kernel_ledger.core.includes import Function
-
-Backend = Literal["wgpu", "cuda", "python"]
-Arrays = Literal["numpy", "torch", "cupy"]
-
-
-@dataclass(frozen=True)
-class Code:
-    """A kernel's sources, and how they are built. Paths start at the repository's root."""
-
-    backend: Backend
-    sources: tuple[str, ...] = field(metadata=PATHS)
-    include: tuple[str, ...] = field(default=(), metadata=PATHS)
-    flags: tuple[str, ...] = ()
-    preprocess: Literal["c"] | Function | None = None
-    pythonpath: tuple[str, ...] = field(default=(), metadata=PATHS)
-    arrays: Arrays = "numpy"
-    returns: tuple[str, ...] = ()  # tensors' names, or "_" for a returned value that is dropped
-
-    @property
-    def platform(self) -> Platform:
-        if self.backend == "python":
-            return "python-cpu" if self.arrays == "numpy" else "python-cuda"
-        return self.backend
+from kernel_ledger.core.fingerprint import EXACT
 
 
 @dataclass(frozen=True)
