@@ -31,8 +31,9 @@ class MemoryTree(Tree):
             _check_size(path, len(self.contents[path]), limit)
         return self.contents.get(path)
 
-    def files(self, folder=""):
-        return [path for path in self.contents if not folder or path.startswith(f"{folder}/")]
+    @property
+    def versioned(self):
+        return list(self.contents)
 
 
 def contract_file(**kernels):

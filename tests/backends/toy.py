@@ -7,7 +7,7 @@ import numpy as np
 from kernel_ledger.backends.base import Bands, KernelError
 from kernel_ledger.backends.model import Backend, CodeOptions, about
 from kernel_ledger.core.devices import Device
-from kernel_ledger.core.includes import closure
+from kernel_ledger.core.includes import Closure
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Toy(Backend):
     options = ToyOptions
     runtime_module = __name__
 
-    def closure(self, tree, code):
-        return closure(tree, code.sources)
+    def closure(self, tree, code, macros=()):
+        return Closure(tree, code.sources)
 
     def code_of(self, text):
         return text
@@ -69,6 +69,15 @@ class Program:
 
     def close(self):
         pass
+
+    def opened(self):
+        return frozenset()
+
+    def warnings(self):
+        return ()
+
+    def compiled(self, spans):
+        return set(spans)
 
 
 class Context:

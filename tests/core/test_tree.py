@@ -1,10 +1,8 @@
 import pytest
 
 from kernel_ledger.core.git import Git
-from kernel_ledger.core.includes import closure
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree, GitTree
-from tests.trees import MemoryTree
 
 
 @pytest.fixture(params=["disk", "git"])
@@ -40,23 +38,43 @@ def test_a_file_past_the_limit_is_refused_by_name(tree):
         tree.read("my kernels/é.wgsl", limit=4)
 
 
-def test_includes_are_followed_through_cycles_and_include_folders():
-    files = {
-        "k/a.cu": '#include <math.h>\n#if X\n  # include "b.h"\n#endif',
-        "k/b.h": '#include "../k/a.cu"\n#include <c.h>',
-        "inc/c.h": "",
-        "inc/unused.h": "",
-    }
-    assert closure(MemoryTree(files), ["k/a.cu"], ["inc"]) == ["k/a.cu", "k/b.h", "inc/c.h"]
+def both(repo):
+    repo.commit()
+    return DiskTree(repo.root), GitTree(Git(repo.root), "HEAD")
 
 
-def test_imports_are_followed_without_running_them():
-    files = {
-        "k/run.py": "import numpy, helper\ndef f():\n    from pkg.sub import thing\n1 / 0",
-        "k/helper.py": "",
-        "src/pkg/__init__.py": "",
-        "src/pkg/sub.py": "from . import sibling",
-        "src/pkg/sibling.py": "not python at all",
-        "src/pkg/unused.py": "",
-    }
-    assert {*closure(MemoryTree(files), ["k/run.py"], ["src"])} == {*files} - {"src/pkg/unused.py"}
+def test_two_dots_after_a_linked_folder_lead_to_its_real_parent(tree):
+    assert tree.real("headers/../deep/./a.h") == "lib/deep/a.h"
+    assert tree.read("headers/../deep/a.h") == b"a"
+    assert tree.read("headers/../.gitignore") is None
+
+
+def test_linked_folders_list_alike_on_disk_and_in_git_and_loops_end(repo):
+    for path in ("gpu/k.yml", "more/m.yml", "more/deep/d.yml"):
+        repo.write(path, "")
+    links = {"contracts": "gpu", "gpu/more": "../more", "more/back": "../gpu", "gpu/root": ".."}
+    links |= {"more/deep/up": "..", "gpu/again.yml": "k.yml", "gpu/gone": "nowhere"}
+    for path, target in links.items():
+        (repo.root / path).symlink_to(target)
+    names = ["again.yml", "gone", "k.yml", "more/deep/d.yml", "more/m.yml"]
+    for tree in both(repo):
+        assert tree.files("contracts") == [f"contracts/{name}" for name in names]
+        assert tree.glob("con*/*/m.yml") == ["contracts/more/m.yml"]
+        assert tree.glob("gpu/root/more/m.yml") == ["gpu/root/more/m.yml"]
+
+
+def test_links_that_multiply_without_a_loop_are_refused(repo):
+    for level in range(16):
+        repo.write(f"{level}/file", "")
+        for name in "ab":
+            (repo.root / f"{level}/{name}").symlink_to(f"../{level + 1}")
+    for tree in both(repo):
+        with pytest.raises(CheckError, match="more than 10,000 linked folders"):
+            tree.files("0")
+
+
+def test_a_glob_on_disk_has_new_files_and_no_deleted_ones(repo):
+    repo.write("t/old.bin", "")
+    repo.commit()
+    (repo.root / "t/old.bin").rename(repo.root / "t/new.bin")
+    assert DiskTree(repo.root).glob("t/*.bin") == ["t/new.bin"]

@@ -6,7 +6,7 @@ match the signature, a missing compiler), and `KernelError` where the kernel is.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -20,6 +20,8 @@ from kernel_ledger.core.devices import Device, Platform
 from kernel_ledger.core.dtypes import DType
 
 Bytes = NDArray[np.uint8]
+Remark = tuple[str, int, str]  # a file, a line, and what is said of it
+Span = tuple[str, int, int]  # a file, and the first and last lines of a branch's body
 
 
 class NoDeviceError(Exception):
@@ -91,7 +93,16 @@ class Program(Protocol):
     def read(self, buffers: Sequence[Buffer]) -> list[Bytes]:
         """Wait for all that is queued, and copy whole buffers to the host."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """What follows can still be asked."""
+
+    def opened(self) -> frozenset[str]:
+        """The repository's files that another process has read for it, with links followed."""
+
+    def warnings(self) -> Sequence[Remark]: ...
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        """Of the bodies of `#if`, `#elif` and `#else` branches, those that some compile took."""
 
 
 class Context(Protocol):
@@ -147,3 +158,9 @@ class Runtime(Protocol):
 
 def round_up(size: int, unit: int) -> int:
     return -(-size // unit) * unit
+
+
+def touches(span: Span, lines: Container[int]) -> bool:
+    """An empty body is known by the line where it would start."""
+    _, first, last = span
+    return any(line in lines for line in range(first, max(first, last) + 1))

@@ -8,8 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
+from kernel_ledger.backends.directives import Macros
 from kernel_ledger.core.devices import Platform
 from kernel_ledger.core.fingerprint import NAMED, PATHS
+from kernel_ledger.core.includes import Closure
 from kernel_ledger.core.tree import Tree
 
 if TYPE_CHECKING:
@@ -104,8 +106,11 @@ class Backend(ABC):
         return self.platforms[0]
 
     @abstractmethod
-    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
-        """The sources, and all in the repository that they can bring in, under any condition."""
+    def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
+        """The sources, and all in the repository that they can bring in, under any condition.
+
+        `macros` are the texts that the contract's `defines` give.
+        """
 
     @abstractmethod
     def code_of(self, text: str) -> str:

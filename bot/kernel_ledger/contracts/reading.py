@@ -39,8 +39,11 @@ def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
     hasher = Hasher(tree)
     found: dict[str, Contract] = {}
     problems: list[Problem] = []
-    for file in (file for file in tree.files(FOLDER) if file.endswith((".yml", ".yaml"))):
+    for file in _contract_files(tree):
         try:
+            if submodule := hasher.tree.submodule_of(file):
+                cause = f"is in the submodule {submodule}, where no edit to it could be reviewed"
+                raise CheckError(f"{cause}; keep contracts in this repository", file=file)
             key = (file, tree.read(file, document.MAX_BYTES))
             if key not in parsed:
                 parsed[key] = list(_read_file(tree, file))
@@ -67,6 +70,15 @@ def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
         except CheckError as error:
             problems.append(error.problem.model_copy(update={"kernel": name}))
     return Contracts(kernels, revisions, tuple(problems), hasher)
+
+
+def _contract_files(tree: Tree) -> list[str]:
+    """Each once, though links may give it several names."""
+    files: dict[str, str] = {}
+    for file in tree.files(FOLDER):
+        if file.endswith((".yml", ".yaml")):
+            files.setdefault(tree.real(file) or file, file)
+    return list(files.values())
 
 
 def _read_file(tree: Tree, file: str) -> Iterator[Contract | Problem]:

@@ -64,6 +64,12 @@ class Git:
         message = f"{base} and {head} share no history here; try `git fetch --unshallow`"
         raise CheckError(message, fault="runner")
 
+    def edits(self) -> str:
+        """A hash of the uncommitted edits to tracked files, or nothing if there are none."""
+        whole = ("--binary", "--submodule=diff", "--ignore-submodules=untracked")
+        patch = self.run("diff-index", "-p", *whole, "HEAD", "--")
+        return patch and hashlib.sha256(os.fsencode(patch)).hexdigest()
+
     def blob(self, name: str) -> bytes:
         questions, answers = self._reader.stdin, self._reader.stdout
         assert questions and answers

@@ -1,19 +1,12 @@
-"""Where an `#include` or a Python `import` leads. Files are read here, and never run."""
+"""The files that a source brings in, and the names by which it does. They are never run."""
 
 from __future__ import annotations
 
-import ast
 import posixpath
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from kernel_ledger.core.tree import Tree
-
-BINARY_SUFFIXES = (".cubin", ".fatbin")
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
-_COMMENTS = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -27,77 +20,70 @@ class Function:
         return f"{self.path}:{self.name}"
 
 
-def without_comments(text: str) -> str:
-    return _COMMENTS.sub(" ", text)
+class Closure:
+    """Some sources, and the files that a scanner adds as it goes through `files`.
+
+    `names` has every name that matters to the result, and no other. It points at a file by its
+    index, so that moving a source with its headers changes nothing.
+    """
+
+    def __init__(self, tree: Tree, sources: Sequence[str]) -> None:
+        self.tree = tree
+        self.files: list[str] = []
+        self.spellings: set[str] = set()  # through links, one file may have several
+        self._indexes: dict[str, int] = {}
+        self.names: list[object] = [(posixpath.splitext(p)[1], self.add(p)) for p in sources]
+
+    def add(self, path: str) -> int:
+        self.spellings.add(path)
+        index = self._indexes.setdefault(_place(self.tree, path), len(self.files))
+        if index == len(self.files):
+            self.files.append(path)
+        return index
+
+    def follow(self, origin: int | None, name: str, folders: Iterable[str]) -> bool:
+        """Add the file of that name in each folder, and say whether there is one."""
+        ranks: dict[int, int] = {}
+        for rank, path in search(self.tree, name, folders):
+            ranks.setdefault(self.add(path), rank)
+        if ranks:
+            # Where a file lies matters only if it can hide another.
+            self.names.append((origin, name, ranks if len(ranks) > 1 else list(ranks)))
+        return bool(ranks)
+
+    def guess(self, paths: Iterable[str]) -> None:
+        """Add files that may be read, by names that no scanner can tell. Their paths count."""
+        self.names += [(path, self.add(path)) for path in paths]
+
+    def guess_below(self, folders: Iterable[str], suffixes: tuple[str, ...]) -> None:
+        for folder in dict.fromkeys(self.tree.real(folder) for folder in folders):
+            found = () if folder is None else self.tree.kept(folder)
+            self.guess(p for p in found if p.endswith(suffixes) or self.tree.submodule_of(p))
+
+
+def search(tree: Tree, name: str, folders: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each file of that name, with its folder's rank."""
+    for rank, folder in enumerate(folders):
+        path = posixpath.join(folder, name)
+        if tree.read(path) is not None:
+            # After a linked folder, `..` does not lead back.
+            plain, place = posixpath.normpath(path), _place(tree, path)
+            yield rank, plain if _place(tree, plain) == place else place
 
 
 def find_include(tree: Tree, name: str, including: str, folders: Sequence[str]) -> str | None:
     """The file that an `#include` names: beside the file that holds it, or in an include folder."""
-    places = _places([name], (posixpath.dirname(including), *folders))
-    return next((path for path in places if tree.read(path) is not None), None)
+    found = search(tree, name, (posixpath.dirname(including), *folders))
+    return next((path for _, path in found), None)
 
 
 def import_roots(path: str, pythonpath: Sequence[str]) -> tuple[str, ...]:
-    """The folders that a Python file's imports are looked up in, in order."""
+    """The folders that a Python file's imports are looked up in, after its package's home."""
     return (*pythonpath, posixpath.dirname(path) or ".", ".")
 
 
-def closure(tree: Tree, paths: Sequence[str], folders: Sequence[str] = ()) -> list[str]:
-    """The files, then all in the repository that they include or import, under any condition."""
-    found = list(dict.fromkeys(paths))
-    roots = [root for path in paths for root in import_roots(path, folders)]
-    tried = set(found)
-    for path in found:
-        text = "" if path.endswith(BINARY_SUFFIXES) else tree.text(path) or ""
-        if path.endswith(".py"):
-            candidates = _imports(path, text, roots)
-        else:
-            candidates = _places(INCLUDE.findall(text), (posixpath.dirname(path), *folders))
-        fresh = [file for file in dict.fromkeys(candidates) if file not in tried]
-        tried.update(fresh)
-        found += [file for file in fresh if tree.read(file) is not None]
-    return found
-
-
-def _imports(path: str, text: str, roots: Sequence[str]) -> Iterator[str]:
-    """The files that a module may import, whether they exist or not."""
-    folder = posixpath.dirname(path)
-    # Importing a module runs the packages round it too.
-    yield from _places(["__init__.py"], [folder])
-    if path.endswith("/__init__.py"):
-        yield from _places(["../__init__.py"], [folder])
-    for module, level in _imported(text):
-        package = posixpath.join(folder, *[".."] * (level - 1))
-        yield from _places(_module_files(module), [package] if level else roots)
-
-
-# A package's __init__.py often imports all of it, so every kernel in it leads to the same texts.
-@lru_cache(maxsize=4096)
-def _imported(text: str) -> tuple[tuple[str, int], ...]:
-    """Each module's name, and how many dots lead it."""
-    try:
-        nodes: list[ast.AST] = [ast.parse(text)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ()  # It imports nothing, and running it will say why.
-    modules = []
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            modules += [(alias.name, 0) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            prefix = f"{node.module}." if node.module else ""
-            modules += [(prefix + alias.name, node.level) for alias in node.names]
-        else:
-            nodes += [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr)]
-    return tuple(modules)
-
-
-def _module_files(module: str) -> list[str]:
-    parts = module.split(".")
-    stems = ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
-    return [stem + ending for stem in stems for ending in ("/__init__.py", ".py")]
-
-
-def _places(names: Sequence[str], folders: Sequence[str]) -> Iterator[str]:
-    for name in names:
-        for folder in dict.fromkeys(folders):
-            yield posixpath.normpath(posixpath.join(folder, name))
+def _place(tree: Tree, path: str) -> str:
+    """A link to a file is a place of its own, since its includes are looked up beside it."""
+    folder, name = posixpath.split(path)
+    real = tree.real(folder)
+    return path if real is None else posixpath.join(real, name)

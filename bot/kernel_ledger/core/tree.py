@@ -6,20 +6,27 @@ import os
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from kernel_ledger.core.git import Git, is_blob
 from kernel_ledger.core.problems import CheckError
 
 MAX_FILE_BYTES = 16 * 2**20
+MAX_LINKED_FOLDERS = 10_000  # in one listing
+_MAX_HOPS = 40  # links in one path, as in Linux
 _LINK, _GITLINK = "120000", "160000"  # git's modes for a symbolic link and a submodule
 
 
 class Tree(ABC):
-    """Paths are POSIX, and start at the repository's root."""
+    """Paths are POSIX, and start at the repository's root.
+
+    Links are followed here and not by the subclasses, so that the disk and git can't differ.
+    """
 
     commit: str | None
 
@@ -27,27 +34,111 @@ class Tree(ABC):
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """A file's bytes, or None if there is no such file inside the repository."""
 
+    @property
     @abstractmethod
-    def files(self, folder: str = "") -> list[str]:
-        """Every file below a folder, sorted."""
+    def versioned(self) -> Sequence[str]:
+        """Every file and link that git keeps or would keep, sorted."""
+
+    def link(self, path: str) -> str | None:
+        """What the link at this very place holds, if there is one."""
+        return None
 
     @property
     def submodules(self) -> Mapping[str, str]:
-        """The commit of each, by path."""
+        """The commit that is recorded for each, by path."""
         return {}
+
+    def state_of(self, submodule: str) -> str:
+        """Changes whenever the submodule's files do."""
+        return self.submodules[submodule]
+
+    def submodule_of(self, path: str) -> str | None:
+        """The submodule that stands in for a path's file. Only in a `PinnedTree` does one."""
+        return None
 
     def text(self, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
         """A file's text, with no byte-order mark and with Unix line ends."""
         data = self.read(path, limit)
         return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
+    def real(self, path: str) -> str | None:
+        """With every link followed, and "" for the root. None if it loops or leaves the root."""
+        folder, slash, name = path.rpartition("/")
+        parent = self._real_folder(folder + slash)
+        return None if parent is None else self._follow(parent, name)
+
+    def files(self, folder: str = "") -> list[str]:
+        """Every file below a folder, sorted. A linked folder is entered unless it leads back."""
+        return self._walk(folder, self._below)
+
+    def kept(self, folder: str) -> list[str]:
+        """As `files`, without those that git ignores: no commit would hash alike with them."""
+        return self._walk(folder, self._versioned_below)
+
     def glob(self, pattern: str) -> list[str]:
-        """The files that a pattern names. `**` crosses folders; a folder names all in it."""
-        return list(filter(_glob(pattern).fullmatch, self._versioned))
+        """The kept files that a pattern names. `**` crosses folders; a folder names all in it."""
+        parts = pattern.rstrip("/").split("/")
+        fixed = "/".join(takewhile(lambda part: "*" not in part and "?" not in part, parts))
+        there = self.real(fixed) in self._versioned_set or self.submodule_of(fixed)
+        return [
+            path
+            for path in ([fixed] if there else self.kept(fixed))
+            if _glob(pattern).fullmatch(path) or (self.submodule_of(path) and _enters(parts, path))
+        ]
+
+    def _below(self, folder: str) -> Sequence[str]:
+        """The files and links in a real folder, at any depth."""
+        return self._versioned_below(folder)
+
+    def _versioned_below(self, folder: str) -> Sequence[str]:
+        paths = self.versioned
+        if not folder:
+            return paths
+        # "0" is the character after "/".
+        return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
 
     @cached_property
-    def _versioned(self) -> list[str]:
-        return self.files()
+    def _versioned_set(self) -> frozenset[str]:
+        return frozenset(self.versioned)
+
+    @cached_property
+    def _real_folder(self) -> Callable[[str], str | None]:
+        return cache(lambda folder: None if folder.startswith("/") else self._follow("", folder))
+
+    def _follow(self, here: str, path: str) -> str | None:
+        left, hops = path.split("/")[::-1], 0
+        while left:
+            name = left.pop()
+            if name == "..":
+                if not here:
+                    return None
+                here = here.rpartition("/")[0]
+            elif name not in ("", "."):
+                place = f"{here}/{name}" if here else name
+                if (target := self.link(place)) is None:
+                    here = place
+                elif (hops := hops + 1) > _MAX_HOPS or target.startswith("/"):
+                    return None
+                else:
+                    left += target.split("/")[::-1]
+        return here
+
+    def _walk(self, folder: str, below: Callable[[str], Sequence[str]]) -> list[str]:
+        found = []
+        # Each folder as it is named, where it really is, and the links that led to it.
+        folders: list[tuple[str, str | None, tuple[str, ...]]] = [(folder, self.real(folder), ())]
+        for named, real, trail in folders:
+            for path in () if real is None else below(real):
+                name = posixpath.join(named, path.removeprefix(f"{real}/"))
+                target = None if self.link(path) is None else self.real(path)
+                if target is None or not below(target):
+                    found.append(name)
+                elif target and not any(one.startswith(f"{target}/") for one in (*trail, path)):
+                    folders.append((name, target, (*trail, path)))
+            if len(folders) > MAX_LINKED_FOLDERS:
+                message = f"leads to more than {MAX_LINKED_FOLDERS:,} linked folders; remove links"
+                raise CheckError(message, file=folder or ".")
+        return sorted(found)
 
 
 class DiskTree(Tree):
@@ -56,49 +147,68 @@ class DiskTree(Tree):
     def __init__(self, root: Path, commit: str | None = None) -> None:
         self.root = root.resolve()
         self.commit = commit
+        self._prefix = f"{self.root}/".replace("//", "/")
         self._contents: dict[str, bytes | None] = {}
-        self._real_folder = cache(lambda folder: os.path.realpath(self.root / folder))
+        self._links: dict[str, str | None] = {}
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         if path not in self._contents:
             try:
                 self._contents[path] = self._load(path, limit)
-            except (OSError, ValueError) as error:
+            except OSError as error:
                 raise CheckError(f"can't be read: {error}", file=path) from None
         _check_size(path, len(self._contents[path] or b""), limit)
         return self._contents[path]
 
-    def files(self, folder: str = "") -> list[str]:
-        start = len(str(self.root).rstrip("/")) + 1
-        walk = os.walk(self.root / folder)
-        return sorted(f"{parent}/{name}"[start:] for parent, _, names in walk for name in names)
-
-    def _load(self, path: str, limit: int) -> bytes | None:
-        folder, name = posixpath.split(path)
-        file = Path(self._real_folder(folder), name)
-        if file.is_symlink():
-            file = Path(os.path.realpath(file))
-        if not (file.parts[: len(self.root.parts)] == self.root.parts and file.is_file()):
-            return None
-        _check_size(path, file.stat().st_size, limit)
-        return file.read_bytes()
+    def link(self, path: str) -> str | None:
+        if path not in self._links:
+            try:
+                target = os.readlink(self._prefix + path)  # noqa: PTH115  (a Path is far slower)
+            except (OSError, ValueError):
+                target = None
+            if target and target.startswith("/"):
+                target = os.path.relpath(os.path.realpath(target), (self.root / path).parent)
+            self._links[path] = target
+        return self._links[path]
 
     @cached_property
-    def _versioned(self) -> list[str]:
-        # What git ignores is in no commit, so it would make the same tree hash differently there.
-        listing = Git(self.root).attempt("ls-files", "-zco", "--exclude-standard")
+    def versioned(self) -> Sequence[str]:
+        listing = Git(self.root).attempt("ls-files", "-ztcdo", "--exclude-standard")
         if not listing:
-            return self.files()
-        return sorted({path for path in listing.split("\0") if (self.root / path).is_file()})
+            return sorted(self._below(""))
+        rows = listing.split("\0")[:-1]
+        # Deleted, left out of a sparse checkout, or another repository.
+        absent = {row[2:] for row in rows if row[0] in "RS" or row[-1] == "/"}
+        return sorted({row[2:] for row in rows} - absent - self.submodules.keys())
 
     @cached_property
     def submodules(self) -> Mapping[str, str]:
         if not (self.root / ".gitmodules").exists():
             return {}
         rows = (Git(self.root).attempt("ls-files", "-zs") or "").split("\0")
-        staged = {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith(_GITLINK)}
-        present = (path for path in staged if (self.root / path / ".git").exists())
-        return staged | {path: Git(self.root / path).resolve("HEAD") for path in present}
+        return {row.split("\t", 1)[1]: row.split()[1] for row in rows if row.startswith(_GITLINK)}
+
+    def state_of(self, submodule: str) -> str:
+        if not (self.root / submodule / ".git").exists():
+            return self.submodules[submodule]
+        git = Git(self.root / submodule)
+        return git.resolve("HEAD") + git.edits()
+
+    def _below(self, folder: str) -> Sequence[str]:
+        found = []
+        for parent, folders, names in os.walk(self._prefix + folder):
+            start = f"{parent.rstrip('/')}/".removeprefix(self._prefix)
+            found += [start + name for name in names]
+            found += [start + name for name in folders if self.link(start + name) is not None]
+        return found
+
+    def _load(self, path: str, limit: int) -> bytes | None:
+        real = self.real(path)
+        if real is None or not os.path.isfile(self._prefix + real):  # noqa: PTH113
+            return None
+        file = self.root / real
+        _check_size(path, file.stat().st_size, limit)
+        return file.read_bytes()
 
 
 class GitTree(Tree):
@@ -109,9 +219,10 @@ class GitTree(Tree):
         self.git = git
         self.commit: str = git.resolve(commit)
         self._near = near
+        self._target = cache(lambda name: os.fsdecode(git.blob(name)))
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-        blob = self._blobs.get(self._follow_links(posixpath.normpath(path)))
+        blob = self._blobs.get(self.real(path) or "")
         if blob is None:
             return None
         _check_size(path, blob[2], limit)
@@ -120,8 +231,13 @@ class GitTree(Tree):
                 return guess
         return self.git.blob(blob[1])
 
-    def files(self, folder: str = "") -> list[str]:
-        return [path for path in self._blobs if not folder or path.startswith(f"{folder}/")]
+    def link(self, path: str) -> str | None:
+        blob = self._blobs.get(path)
+        return self._target(blob[1]) if blob and blob[0] == _LINK else None
+
+    @cached_property
+    def versioned(self) -> Sequence[str]:
+        return list(self._blobs)
 
     @cached_property
     def submodules(self) -> Mapping[str, str]:
@@ -145,43 +261,6 @@ class GitTree(Tree):
         )
         return sorted((path, fields.split()) for fields, path in rows)
 
-    @cached_property
-    def _links(self) -> dict[str, str]:
-        return {path: name for path, (mode, name, _) in self._blobs.items() if mode == _LINK}
-
-    def _follow_links(self, path: str) -> str:
-        """Resolve symbolic links as the disk would. A loop resolves to no file."""
-        for _ in range(16):
-            link = next((p for p in self._links if f"{path}/".startswith(f"{p}/")), None)
-            if link is None:
-                return path
-            target = os.fsdecode(self.git.blob(self._links[link])) + path[len(link) :]
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
-        return ""
-
-
-class PinnedTree(Tree):
-    """A tree in which any path inside a submodule reads as that submodule's commit.
-
-    A commit holds none of a submodule's files, so only thus do the disk and git agree.
-    """
-
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.commit = tree.commit
-
-    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
-        for folder, commit in self.tree.submodules.items():
-            if path.startswith(f"{folder}/"):
-                return commit.encode()
-        return self.tree.read(path, limit)
-
-    def files(self, folder: str = "") -> list[str]:
-        return self.tree.files(folder)
-
-    def glob(self, pattern: str) -> list[str]:
-        return self.tree.glob(pattern)
-
 
 def inside(path: str) -> str:
     """Normalise a path from a contract. Raises ValueError if it leaves the repository."""
@@ -196,6 +275,12 @@ def _glob(pattern: str) -> re.Pattern[str]:
     wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.rstrip("/"))
     return re.compile("".join(wildcards.get(p) or re.escape(p) for p in pieces) + "(?:/.*)?")
+
+
+def _enters(pattern: Sequence[str], folder: str) -> bool:
+    """Whether a pattern's parts could name something in a folder."""
+    parts = zip(takewhile(lambda part: "**" not in part, pattern), folder.split("/"), strict=False)
+    return all(_glob(wanted).fullmatch(name) for wanted, name in parts)
 
 
 def _check_size(path: str, size: int, limit: int) -> None:

@@ -11,14 +11,15 @@ from pathlib import Path, PurePosixPath
 
 from kernel_ledger.backends import BACKENDS
 from kernel_ledger.backends.base import KernelError, Signature
-from kernel_ledger.backends.model import Code, Drafting
-from kernel_ledger.core.includes import INCLUDE, find_include
+from kernel_ledger.backends.model import Backend, Code, Drafting
+from kernel_ledger.core.includes import find_include
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.draft import names
 from kernel_ledger.draft.document import Node, Value, guess, listed, quoted
 from kernel_ledger.ops.model import Op
 
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:include|define|if|pragma)", re.MULTILINE)
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|elif).*", re.MULTILINE)
 _BRACE = re.compile(r"[{}]")
@@ -75,8 +76,8 @@ def read_source(tree: DiskTree, path: str, op: Op, entry: str | None) -> Source:
         message = f"init reads {', '.join(readers)} files; write other contracts by hand"
         raise CheckError(message, file=path)
     backend, language = readers[file.suffix.lower()]
-    code = backend.code([path], include=_include_folders(tree, path))
-    files = backend.closure(tree, code)
+    code = backend.code([path], include=_include_folders(tree, path, backend))
+    files = backend.closure(tree, code).files
     text = "\n".join(backend.code_of(tree.text(one) or "") for one in files)
     defines: dict[str, Value] = {}
     if language.for_directives and _DIRECTIVE.search(text):
@@ -113,7 +114,7 @@ def _without_others(text: str, entry: str) -> str:
     return text
 
 
-def _include_folders(tree: DiskTree, path: str) -> tuple[str, ...]:
+def _include_folders(tree: DiskTree, path: str, backend: Backend) -> tuple[str, ...]:
     """For each header that is not beside its includer, the nearest folder that has it."""
 
     def distance(file: str) -> int:
@@ -122,7 +123,7 @@ def _include_folders(tree: DiskTree, path: str) -> tuple[str, ...]:
     folders: list[str] = []
     files = [path]
     for file in files:
-        for line in INCLUDE.finditer(tree.text(file) or ""):
+        for line in _INCLUDE.finditer(backend.code_of(tree.text(file) or "")):
             header = find_include(tree, line[1], file, folders)
             if header is None and line[0].endswith('"'):
                 header = min(tree.glob(f"**/{line[1]}"), key=distance, default=None)

@@ -47,9 +47,9 @@ def standings(snapshot: Snapshot) -> list[Standing]:
 def uncontracted(snapshot: Snapshot) -> list[str]:
     """GPU sources that no contract names or includes. A project inside this one has its own."""
     tree, hasher = snapshot.tree, snapshot.read.hasher
-    used = {path for contract in snapshot.contracts.values() for path in hasher.sources(contract)}
+    used = {path for contract in snapshot.contracts.values() for path in hasher.paths(contract)}
     # By their names alone, since reading every file would be slow.
-    sources = [p for p in tree.glob("**") for one in BACKENDS.values() if one.holds_kernels(p, "")]
+    sources = [p for p in tree.versioned for one in BACKENDS.values() if one.holds_kernels(p, "")]
     inner = {
         path.partition("/contracts/")[0] + "/" for path in tree.glob("*/**/contracts/**/*.y*ml")
     }

@@ -1,7 +1,10 @@
 import pytest
 
 from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.backends.wgpu.preprocessor import preprocess
+from kernel_ledger.backends.wgpu.shaders import Template
+from kernel_ledger.core.includes import Function
 from kernel_ledger.core.tree import DiskTree
 from tests.backends.wgpu.bench import write
 
@@ -101,3 +104,67 @@ def test_a_mistake_is_reported_at_its_line(source, text, line, message):
     with pytest.raises(KernelError, match=message) as caught:
         source(text)
     assert (caught.value.file, caught.value.line) == ("k.wgsl", line)
+
+
+def test_the_contracts_defines_beat_the_shaders_own_with_a_warning(source):
+    found = source("#define N 4\n#define SAME 1\n#ifndef N\n#define N 5\n#endif\nN", N=8, SAME=1)
+    assert found.text == "8"
+    ((file, line, message),) = found.warnings
+    assert (file, line, "N in `defines` beats this #define" in message) == ("k.wgsl", 1, True)
+
+
+def test_after_an_undef_the_shader_has_its_way_with_a_warning(source):
+    found = source("N\n#undef N\n#define N 4\nN", N=8)
+    assert (found.text.split(), [one[:2] for one in found.warnings]) == (
+        ["8", "4"],
+        [("k.wgsl", 2)],
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '/* helpers */ #include "a.wgsl"',
+        '/* /* */\n#include "unused.wgsl"\n*/ # include /**/ <a.wgsl> // why',
+        '#inc\\\nlude \\\n"a.wgsl"',
+        '// /*\n#include "lib//../a.wgsl"',
+    ],
+)
+def test_a_revision_holds_the_very_files_that_are_compiled(source, tmp_path, text):
+    compiled = source(text, {"a.wgsl": "a", "unused.wgsl": "unused"})
+    assert compiled.places == [("a.wgsl", 1)]
+    code = WGPU.code(["k.wgsl"], preprocess="c")
+    assert WGPU.closure(DiskTree(tmp_path), code).files == ["k.wgsl", "a.wgsl"]
+
+
+BRANCHES = """\
+#if MODE == 1
+#if 0
+never();
+#endif
+#elif MODE \\
+  == 2
+#define TWO
+#else
+other();
+#endif
+"""
+
+
+def test_the_branches_that_any_text_took_are_known(tmp_path):
+    write(tmp_path, {"k.wgsl": BRANCHES})
+    template = Template(tmp_path, WGPU.code(["k.wgsl"], preprocess="c"))
+    spans = [("k.wgsl", *lines) for lines in ((2, 4), (3, 3), (7, 7), (9, 9))]
+    template.render({"MODE": 1})
+    assert list(map(template.took, spans)) == [True, False, False, False]
+    template.render({"MODE": 2})
+    assert list(map(template.took, spans)) == [True, False, True, False]
+
+
+def test_after_a_script_a_branch_was_taken_if_most_of_its_lines_came_out(tmp_path):
+    shader = "#if A\n  a(T); // why\n  b();\n  c();\n}\n#else\n  c();\n  d();\n}\n#endif"
+    script = "def first(text, defines): return text[6:].split('#')[0].replace('T', 'f32')"
+    write(tmp_path, {"k.wgsl": shader, "gen.py": script})
+    template = Template(tmp_path, WGPU.code(["k.wgsl"], preprocess=Function("gen.py", "first")))
+    template.render({})
+    assert (template.took(("k.wgsl", 2, 5)), template.took(("k.wgsl", 7, 9))) == (True, False)

@@ -8,13 +8,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from kernel_ledger.backends import directives
+from kernel_ledger.backends import directives, includes
+from kernel_ledger.backends.cuda.flags import search_of
+from kernel_ledger.backends.directives import Macros
 from kernel_ledger.backends.model import Backend, Code, CodeOptions, Drafting, about
 from kernel_ledger.core.fields import Folders, Words
-from kernel_ledger.core.includes import closure
+from kernel_ledger.core.includes import Closure
 from kernel_ledger.core.tree import Tree
 
 BUILT = (".ptx", ".cubin")
@@ -46,8 +47,13 @@ class Cuda(Backend):
     runtime_module = f"{__name__}.runtime"
     judging_module = "kernel_ledger.sweep.cuda"
 
-    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
-        return closure(tree, code.sources, CudaOptions.of(code).include)
+    def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
+        if code.sources[0].endswith(BUILT):
+            return Closure(tree, code.sources)
+        options = CudaOptions.of(code)
+        search = search_of(tree, options.flags, options.include)
+        search = replace(search, macros=(*search.macros, *macros))
+        return includes.closure(tree, code.sources, search, directives.scan, (".cu", ".cuh"))
 
     def code_of(self, text: str) -> str:
         return directives.without_comments(text)

@@ -6,13 +6,14 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
-from kernel_ledger.backends.base import KernelError, Parameter, Signature
-from kernel_ledger.backends.cuda import BUILT, CUDA, CudaOptions, entries, nvcc
+from kernel_ledger.backends import directives
+from kernel_ledger.backends.base import KernelError, Parameter, Remark, Signature, Span, touches
+from kernel_ledger.backends.cuda import BUILT, CUDA, CudaOptions, entries, nvcc, trace
 from kernel_ledger.backends.cuda.binaries import Parameters, cubin_parameters, ptx_parameters
 from kernel_ledger.backends.cuda.cache import Files, cached, digest
 from kernel_ledger.backends.cuda.layout import EntryPoint, Field, Number, Pointer, Struct
@@ -65,6 +66,8 @@ class Builder:
         self._built = self._first.endswith(BUILT)
         self._images: dict[tuple[str, tuple[str, ...]], tuple[Image, str]] = {}
         self._kernels: dict[tuple[Image, str], EntryPoint] = {}
+        self._used: dict[str, set[str]] = {}  # the files that were read, by the compile's macros
+        self._lines = cache(self._preprocess)
 
     def kernels(self, steps: Sequence[Dispatch]) -> list[tuple[Image, EntryPoint]]:
         """Each step's kernel. Steps with the same defines share an image, and so its globals."""
@@ -85,13 +88,41 @@ class Builder:
             flags = nvcc.targeted([f"-arch={name}" for name in target], None)
             nvcc.run(self._tree.root, self._first, text, flags, ())
 
+    def opened(self) -> frozenset[str]:
+        return frozenset().union(*self._used.values())
+
+    def warnings(self) -> list[Remark]:
+        """As under `-D`, a source that defines a macro again has the last word."""
+        found: list[Remark] = []
+        for macros, paths in self._used.items():
+            defines = dict(directives.scan(macros).macros)
+            again = rf"#\s*(?:define|undef)\s+(?:{'|'.join(map(re.escape, defines))})\b"
+            if defines and any(re.search(again, self._tree.text(path) or "") for path in paths):
+                found += trace.redefinitions(self._lines(macros), defines)
+        return list(dict.fromkeys(found))
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return {
+            span
+            for span in spans
+            for path in [self._tree.real(span[0]) or ""]
+            for macros, paths in self._used.items()
+            if path in paths and touches(span, self._lines(macros).get(path, ()))
+        }
+
+    def _preprocess(self, macros: str) -> trace.Lines:
+        unit, options = _unit(self._code.sources, macros, ()), self._options
+        flags = nvcc.targeted(options.flags, self._cc)
+        text = nvcc.preprocess(self._tree.root, unit, flags, options.include)
+        return trace.lines_of(self._tree, text)
+
     def _kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, EntryPoint]:
         image, refusal = self._image(_macros(step.defines), templates)
         if (image, step.entry) not in self._kernels:
             instances = dict(zip(templates, image.instances, strict=False))
             symbol = instances.get(step.entry) or entries.find(step.entry, image.names)
             if symbol is None or all(symbol != name.symbol for name in image.names):
-                texts = [] if self._built else [self._tree.text(path) or "" for path in self._files]
+                texts = [self._tree.text(path) or "" for path in sorted(self.opened())]
                 raise entries.missing(step.entry, image.names, texts, refusal)
             self._kernels[image, step.entry] = image.kernel(symbol, step.entry)
         return image, self._kernels[image, step.entry]
@@ -135,19 +166,19 @@ class Builder:
             return {"cubin": output.cubin, "lowered": output.lowered.encode(), "used": used}
 
         def current(files: Files) -> bool:
-            """A flag or a macro can bring in a file that the key does not hold."""
+            """The toolkit's own headers can bring in a file that the key does not hold."""
             used: dict[str, str] = json.loads(files["used"])
             return used == self._digests(list(used))
 
-        key = digest((unit, flags, include, toolchain, self._digests(self._files)))
+        key = digest((unit, flags, include, toolchain, self._digests(self._files(macros))))
         files = cached(key, make, current)
+        self._used[macros] = set(filter(None, map(self._tree.real, json.loads(files["used"]))))
         return Image(files["cubin"], cubin_parameters(files["cubin"]), files["lowered"].decode())
 
-    @cached_property
-    def _files(self) -> list[str]:
+    def _files(self, macros: str) -> list[str]:
         for path in self._code.sources:
             self._bytes(path)
-        return list(CUDA.closure(self._tree, self._code))
+        return CUDA.closure(self._tree, self._code, directives.scan(macros).macros).files
 
     def _digests(self, paths: Sequence[str]) -> dict[str, str]:
         return {path: digest(self._tree.read(path)) for path in paths}

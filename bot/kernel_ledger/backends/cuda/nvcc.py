@@ -8,7 +8,8 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,7 @@ class EntryError(Exception):
 class Output:
     cubin: bytes
     lowered: str  # the device code as plain C, with macros and templates worked out
-    used: tuple[str, ...]  # the repository's files that the preprocessor read
+    used: tuple[str, ...]  # the repository's files that the preprocessor read, as it spelt them
 
 
 def version() -> str:
@@ -100,32 +101,54 @@ def _runs_on(number: int, suffix: str, cc: int) -> bool:
 
 def run(root: Path, source: str, unit: str, flags: Sequence[str], include: Sequence[str]) -> Output:
     """Compile the text `unit`. It is of `source`'s kind, and errors in it are laid there."""
-    if not version():
-        remedy = "install the CUDA toolkit, and put its bin folder on PATH"
-        raise CheckError(f"nvcc was not found; {remedy}", fault="runner")
-    with tempfile.TemporaryDirectory(prefix="kernel-ledger-") as name:
-        folder = Path(name)
-        (folder / LINK).symlink_to(root)
-        file = folder / ("unit.ptx" if source.endswith(".ptx") else "unit.cu")
-        file.write_text(unit, encoding="utf-8")
-        cubin = folder / "unit.cubin"
-        folders = [f"-I{folder / LINK / path}" for path in include]
+    with _unit_file(root, "unit.ptx" if source.endswith(".ptx") else "unit.cu", unit) as file:
+        folder, cubin = file.parent, file.with_suffix(".cubin")
         outputs = ["-cubin", "--keep", f"--keep-dir={folder}", f"-o={cubin}"]
-        done = subprocess.run(
-            ["nvcc", *flags, *folders, *outputs, str(file)],
-            cwd=root,
-            env=os.environ | {"LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
-        prefixes = re.compile(rf"{re.escape(name)}/{LINK}/|{re.escape(str(root))}/")
+        done = _nvcc(root, file, flags, include, outputs)
+        prefixes = _prefixes(root, folder)
         if done.returncode or not cubin.is_file():
             raise _failure(prefixes.sub("", done.stdout), source, file)
         return Output(cubin.read_bytes(), _lowered(folder), _used(folder, prefixes))
+
+
+def preprocess(root: Path, unit: str, flags: Sequence[str], include: Sequence[str]) -> str:
+    """The lines that are compiled for the device, directives too, with no macro expanded."""
+    with _unit_file(root, "unit.cu", unit) as file:
+        outputs = ["-E", "-Xcompiler=-dD,-dI,-fdirectives-only,-w", f"-o={file.parent}/unit.ii"]
+        _nvcc(root, file, flags, include, outputs)
+        return _prefixes(root, file.parent).sub("", _kept(file.parent, "unit.ii"))
+
+
+@contextmanager
+def _unit_file(root: Path, name: str, text: str) -> Iterator[Path]:
+    if not version():
+        remedy = "install the CUDA toolkit, and put its bin folder on PATH"
+        raise CheckError(f"nvcc was not found; {remedy}", fault="runner")
+    with tempfile.TemporaryDirectory(prefix="kernel-ledger-") as folder:
+        Path(folder, LINK).symlink_to(root)
+        Path(folder, name).write_text(text, encoding="utf-8")
+        yield Path(folder, name)
+
+
+def _nvcc(
+    root: Path, file: Path, flags: Sequence[str], include: Sequence[str], outputs: Sequence[str]
+) -> subprocess.CompletedProcess[str]:
+    folders = [f"-I{file.parent / LINK / path}" for path in include]
+    return subprocess.run(
+        ["nvcc", *flags, *folders, *outputs, str(file)],
+        cwd=root,
+        env=os.environ | {"LC_ALL": "C"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+
+
+def _prefixes(root: Path, folder: Path) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(str(folder))}/{LINK}/|{re.escape(str(root))}/")
 
 
 def _kept(folder: Path, pattern: str) -> str:
@@ -138,7 +161,7 @@ def _lowered(folder: Path) -> str:
 
 def _used(folder: Path, prefixes: re.Pattern[str]) -> tuple[str, ...]:
     opened = set(re.findall(r'\n# 1 "(.+)" 1', _kept(folder, "*.ii")))
-    paths = {posixpath.normpath(prefixes.sub("", path)) for path in opened}
+    paths = {prefixes.sub("", path) for path in opened}
     return tuple(sorted(path for path in paths if not path.startswith("/")))
 
 

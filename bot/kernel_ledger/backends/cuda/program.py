@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -20,6 +20,8 @@ from kernel_ledger.backends.base import (
     Bytes,
     KernelError,
     NoDeviceError,
+    Remark,
+    Span,
     Tensor,
     UnlaunchableError,
 )
@@ -160,6 +162,15 @@ class CudaProgram:
             driver.Context.synchronize()
             self._functions.clear()
             self._modules.clear()
+
+    def opened(self) -> frozenset[str]:
+        return self._builder.opened()
+
+    def warnings(self) -> Sequence[Remark]:
+        return self._builder.warnings()
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return self._builder.compiled(spans)
 
     def _function(self, image: Image, symbol: str) -> _Function:
         if (image, symbol) not in self._functions:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kernel_ledger.backends.directives import Macros
 from kernel_ledger.backends.model import Backend, Code, CodeOptions, about
 from kernel_ledger.core.devices import Platform
-from kernel_ledger.core.includes import closure
+from kernel_ledger.core.imports import closure
+from kernel_ledger.core.includes import Closure
 from kernel_ledger.core.tree import Tree
 
 Arrays = Literal["numpy", "torch", "cupy"]
 ON_CPU, ON_GPU = "python-cpu", "python-cuda"
 
 _STRING_OR_COMMENT = r"""(?s)("{3}|'{3}|"|')(?:\\.|.)*?\1|#[^\n]*"""
-_LIBRARY = r"(?m)^\s*(?:import|from)\s.*\b(?:triton|cupyx?)\b"
+_LIBRARY = r"(?m)^[ \t]*(?:import|from)\s.*\b(?:triton|cupyx?)\b"
 _KERNEL = (
-    r"(?m)^\s*@(?:(?:triton|gluon)\.)?jit\b"
+    r"(?m)^[ \t]*@(?:(?:triton|gluon)\.)?jit\b"
     r"|\b(?:Raw(?:Kernel|Module)|(?:Elementwise|Reduction)Kernel|rawkernel)\s*\("
 )
 
@@ -42,7 +43,7 @@ class Python(Backend):
     def platform(self, code: Code) -> Platform:
         return ON_CPU if PythonOptions.of(code).arrays == "numpy" else ON_GPU
 
-    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
+    def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
         return closure(tree, code.sources, code.pythonpath)
 
     def code_of(self, text: str) -> str:

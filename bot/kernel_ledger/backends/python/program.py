@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Tensor
+from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Remark, Span, Tensor
 from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, Scalar
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.python.declarations import only_source
@@ -105,6 +105,12 @@ class PythonProgram:
                 self._process.ask("close")
         finally:
             self._process.stop()
+
+    def warnings(self) -> Sequence[Remark]:
+        return ()
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return set(spans)
 
 
 def _plain(argument: Argument) -> Argument:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
+from kernel_ledger.backends import includes
+from kernel_ledger.backends.directives import Macros
 from kernel_ledger.backends.model import Backend, Code, CodeOptions, Drafting, about
-from kernel_ledger.backends.wgpu.syntax import ReadError, without_comments
+from kernel_ledger.backends.wgpu import scanning
 from kernel_ledger.core.fields import Folders, from_text
-from kernel_ledger.core.includes import Function, closure
+from kernel_ledger.core.includes import Closure, Function
 from kernel_ledger.core.scope import function
 from kernel_ledger.core.tree import Tree
 
@@ -43,14 +44,14 @@ class Wgpu(Backend):
     runtime_module = f"{__name__}.runtime"
     filling_module = "kernel_ledger.sweep.wgpu"
 
-    def closure(self, tree: Tree, code: Code) -> Sequence[str]:
-        return closure(tree, code.sources, WgpuOptions.of(code).include)
+    def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
+        options = WgpuOptions.of(code)
+        scan = scanning.template if isinstance(options.preprocess, Function) else scanning.shader
+        search = includes.Search(options.include)
+        return includes.closure(tree, code.sources, search, scan, (*self.suffixes, ".tmpl"))
 
     def code_of(self, text: str) -> str:
-        try:
-            return without_comments(text)
-        except ReadError:  # A comment is never closed, and compiling will say so.
-            return text
+        return scanning.code_of(text)
 
 
 WGPU = Wgpu()

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.base import KernelError, Remark
+from kernel_ledger.backends.directives import DIRECTIVE, logical_lines
 from kernel_ledger.backends.wgpu.constants import evaluate
 from kernel_ledger.backends.wgpu.macros import WORD, Expander, Macro, definition
+from kernel_ledger.backends.wgpu.scanning import FILE_NAME
 from kernel_ledger.backends.wgpu.source import Place, ShaderText
 from kernel_ledger.backends.wgpu.syntax import NAME, ReadError, parse, without_comments
 from kernel_ledger.core.dtypes import Number
@@ -20,7 +22,6 @@ from kernel_ledger.core.tree import Tree
 MAX_INCLUDE_DEPTH = 32
 MAX_LINES = 200_000
 
-_DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*?)\s*")
 _DEFINED = re.compile(rf"\bdefined\b\s*(?:\(\s*({NAME})\s*\)|({NAME}))")
 _OVERRIDE = re.compile(rf"\boverride\s+({NAME})")
 _OPENING = ("if", "ifdef", "ifndef")
@@ -59,6 +60,9 @@ class _Pass:
         self._tree, self._folders, self._keep = tree, folders, keep
         self._macros = {name: Macro(WORD.findall(_text(v))) for name, v in defines.items()}
         self._expand = Expander(self._macros)
+        self._given = set(defines)  # those that still stand as the contract has them
+        self._taken: set[Place] = set()
+        self._warnings: list[Remark] = []
         self._once: set[str] = set()
         self._lines: list[str] = []
         self._places: list[Place] = []
@@ -67,10 +71,12 @@ class _Pass:
     def run(self, paths: Sequence[str]) -> ShaderText:
         for path in paths:
             self._file(path, 0)
-        return ShaderText("\n".join(self._lines), self._places or [(paths[0], 1)])
+        text, places = "\n".join(self._lines), self._places or [(paths[0], 1)]
+        return ShaderText(text, places, None, frozenset(self._taken), tuple(self._warnings))
 
     def _file(self, path: str, depth: int) -> None:
-        if path in self._once:
+        real = self._tree.real(path) or path
+        if real in self._once:
             return
         text = self._tree.text(path)
         if text is None:
@@ -81,16 +87,18 @@ class _Pass:
             self._lines_read += text.count("\n") + 1
             if self._lines_read > MAX_LINES:
                 raise ReadError(f"with what it includes, the source is over {MAX_LINES:,} lines")
-            lines = deque(_logical_lines(without_comments(text)))
+            lines = deque(logical_lines(without_comments(text)))
             while lines:
-                number, line = lines.popleft()
-                directive = _DIRECTIVE.fullmatch(line)
+                number, last, line = lines.popleft()
+                directive = DIRECTIVE.fullmatch(line)
                 if directive and directive[1] in _CONDITIONAL:
                     self._branch(branches, directive[1], directive[2], number)
+                    if directive[1] != "endif" and branches[-1].active:
+                        self._taken.add((real, last + 1))
                 elif branches and not branches[-1].active:
                     continue
                 elif directive:
-                    self._obey(directive[1], directive[2], path, depth)
+                    self._obey(directive[1], directive[2], (path, number), depth)
                 else:
                     self._emit(line, lines, (path, number))
         except ReadError as error:
@@ -98,10 +106,10 @@ class _Pass:
         if branches:
             raise KernelError("this #if has no #endif", path, branches[-1].line)
 
-    def _emit(self, line: str, later: deque[tuple[int, str]], place: Place) -> None:
+    def _emit(self, line: str, later: deque[tuple[int, int, str]], place: Place) -> None:
         self.overrides.update(_OVERRIDE.findall(line))
         if not self._macros.keys().isdisjoint(re.findall(NAME, line)):
-            line = self._expand(line, lambda: later.popleft()[1] if later else None, self._keep)
+            line = self._expand(line, lambda: later.popleft()[2] if later else None, self._keep)
         self._lines.append(line)
         self._places.append(place)
 
@@ -134,23 +142,38 @@ class _Pass:
         except ReadError as error:
             raise ReadError(f"#{name}: {error}") from None
 
-    def _obey(self, name: str, rest: str, path: str, depth: int) -> None:
+    def _obey(self, name: str, rest: str, place: Place, depth: int) -> None:
+        path = place[0]
         if name == "define":
-            self._macros.update([definition(rest)])
+            self._define(*definition(rest), place)
         elif name == "undef":
-            self._macros.pop(_name(name, rest), None)
+            self._undefine(_name(name, rest), place)
         elif name == "include":
             self._include(rest, path, depth + 1)
         elif name == "error":
             raise ReadError(f"#error {rest}")
         elif (name, rest) == ("pragma", "once"):
-            self._once.add(path)
+            self._once.add(self._tree.real(path) or path)
         elif (name or rest) and name not in _OTHERS:
             raise ReadError(unknown("directive", name or rest, _CONDITIONAL + _OTHERS))
 
+    def _define(self, name: str, macro: Macro, place: Place) -> None:
+        """Shaders give a default thus, for their host to replace."""
+        if name not in self._given:
+            self._macros[name] = macro
+        elif macro != self._macros[name]:
+            remedy = f"put it under `#ifndef {name}` if it is a default"
+            self._warnings.append((*place, f"{name} in `defines` beats this #define; {remedy}"))
+
+    def _undefine(self, name: str, place: Place) -> None:
+        self._macros.pop(name, None)
+        if name in self._given:
+            self._given.remove(name)
+            self._warnings.append((*place, f"this #undef beats {name} in `defines` from here on"))
+
     def _include(self, rest: str, including: str, depth: int) -> None:
         # A name that a macro computes would be missing from the kernel's revision.
-        quoted = re.fullmatch(r'["<]([^">]+)[">]', rest)
+        quoted = FILE_NAME.fullmatch(rest)
         if not quoted:
             raise ReadError("#include needs a file's name in quotes")
         found = find_include(self._tree, quoted[1], including, self._folders)
@@ -159,18 +182,6 @@ class _Pass:
         if depth > MAX_INCLUDE_DEPTH:
             raise ReadError(f"includes nest more than {MAX_INCLUDE_DEPTH} deep; use #pragma once")
         self._file(found, depth)
-
-
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines joined at a final backslash, each with the number of its first part."""
-    parts: list[str] = []
-    for number, line in enumerate([*text.split("\n"), ""], start=1):
-        if line.rstrip().endswith("\\"):
-            parts.append(line.rstrip()[:-1])
-        else:
-            if (whole := "".join(parts) + line).strip():
-                yield number - len(parts), whole
-            parts = []
 
 
 def _name(directive: str, rest: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -11,7 +11,15 @@ from typing import Any, cast
 import wgpu
 
 from kernel_ledger.backends import base
-from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError, round_up
+from kernel_ledger.backends.base import (
+    Bands,
+    Bytes,
+    Remark,
+    Span,
+    Tensor,
+    UnlaunchableError,
+    round_up,
+)
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
@@ -84,6 +92,15 @@ class Program:
         self._shader.cache_clear()
         self._latest = ((), [])
         self._queue.trim()
+
+    def opened(self) -> frozenset[str]:
+        return frozenset()  # This process reads them all.
+
+    def warnings(self) -> Sequence[Remark]:
+        return list(self._template.warnings)
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return set(filter(self._template.took, spans))
 
     def _call(self, step: Dispatch) -> tuple[Shader, Call]:
         preprocessed = self._template.preprocessed

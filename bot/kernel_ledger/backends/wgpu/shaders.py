@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kernel_ledger.backends.base import KernelError, Parameter, Signature
+from kernel_ledger.backends.base import KernelError, Parameter, Remark, Signature, Span, touches
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.wgpu import WgpuOptions
 from kernel_ledger.backends.wgpu.layout import Type
 from kernel_ledger.backends.wgpu.preprocessor import preprocess
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
+from kernel_ledger.backends.wgpu.scanning import code_of
 from kernel_ledger.backends.wgpu.source import ShaderText, join
 from kernel_ledger.backends.wgpu.syntax import ReadError
 from kernel_ledger.core.dtypes import Number
@@ -31,6 +33,9 @@ class Template:
         self._code = code
         self._options = WgpuOptions.of(code)
         self._generator: Callable[..., Any] | None = None
+        self._generated: set[str] = set()  # every line that the script has given
+        self._taken: dict[str, set[int]] = {}
+        self.warnings: dict[Remark, None] = {}
 
     @property
     def preprocessed(self) -> bool:
@@ -42,8 +47,21 @@ class Template:
             return self._joined
         if isinstance(options.preprocess, Function):
             text = self._generate(options.preprocess, defines)
+            self._generated.update(_wordy(code_of(text).split("\n")))
             return ShaderText(text, self._joined.places, generated_from=self._joined.text)
-        return preprocess(self._tree, self._code.sources, options.include, defines)
+        source = preprocess(self._tree, self._code.sources, options.include, defines)
+        self.warnings |= dict.fromkeys(source.warnings)
+        for path, line in source.taken:
+            self._taken.setdefault(path, set()).add(line)
+        return source
+
+    def took(self, span: Span) -> bool:
+        """Whether a branch was in any text so far. With a script, its lines have to tell."""
+        path, first, last = span
+        if not self._generated:
+            return touches(span, self._taken.get(self._tree.real(path) or path, ()))
+        lines = _wordy(code_of(self._tree.text(path) or "").split("\n")[first - 1 : last])
+        return not lines or 2 * sum(line in self._generated for line in lines) > len(lines)
 
     @cached_property
     def _joined(self) -> ShaderText:
@@ -68,6 +86,11 @@ class Template:
             message = f"{function} must return WGSL as a str, and returned {type(text).__name__}"
             raise CheckError(message, file=function.path)
         return text
+
+
+def _wordy(lines: Sequence[str]) -> list[str]:
+    """Without spaces. A brace alone, or a directive, says nothing of where it came from."""
+    return ["".join(line.split()) for line in lines if re.match(r"[^\w#]*\w", line)]
 
 
 def signatures(root: Path, code: Code) -> list[Signature]:

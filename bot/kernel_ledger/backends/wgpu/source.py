@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.base import KernelError, Remark
 from kernel_ledger.backends.wgpu.syntax import ReadError
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import Tree
@@ -20,6 +20,8 @@ class ShaderText:
     text: str
     places: Sequence[Place]
     generated_from: str | None = None  # if set, `places` are those of this text's lines
+    taken: frozenset[Place] = frozenset()  # where each branch that was taken starts; real paths
+    warnings: tuple[Remark, ...] = ()
 
     def place(self, line: int | None) -> tuple[str, int | None]:
         if line is None:
