@@ -58,6 +58,13 @@ def test_a_header_that_defines_name_counts():
     assert revision(files, **keys) != revision(files | {"k/a.h": "2"}, **keys)
 
 
+@pytest.mark.parametrize("keys", [{}, {"preprocess": "gen.py:f"}])
+def test_a_script_may_obey_an_include_in_a_comment_and_a_compiler_does_not(keys):
+    files, keys = {"k.wgsl": '// #include "a.wgsl"', "gen.py": ""}, keys | {"source": "k.wgsl"}
+    one, other = (revision(files | {"a.wgsl": text}, **keys) for text in "12")
+    assert (one != other) == ("preprocess" in keys)
+
+
 def test_missing_sources_cost_a_bounded_number_of_searches(monkeypatch):
     searched = []
     search = problems.get_close_matches

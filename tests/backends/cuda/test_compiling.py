@@ -144,9 +144,10 @@ def test_a_file_is_compiled_once_until_something_that_it_reads_changes(tmp_path,
     spy.chmod(0o755)
     monkeypatch.setenv("PATH", f"{spy.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CPATH", str(tmp_path))  # so that only nvcc can find the header
 
     def build(entry):
-        return str(kernel(entry, tmp_path, CUDA.code(("k.cu",)), HEADER='"t.h"'))
+        return str(kernel(entry, tmp_path, CUDA.code(("k.cu",)), HEADER="<t.h>"))
 
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(build, "abab")) == {"a(x: f32*)", "b(x: f32*)"}

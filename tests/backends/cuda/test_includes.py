@@ -105,6 +105,13 @@ int never;
 #define WIDTH 8
 #define SAME 3
 #undef GONE
+#define NOTHING
+#if MODE == 2
+NOTHING
+#endif
+/*
+#define WIDTH 9
+*/
 __global__ void k() {}
 """
 
@@ -115,7 +122,7 @@ def test_a_build_tells_what_it_read_which_branches_it_took_and_what_beat_its_def
 ):
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
     project(tmp_path, BRANCHES)
-    first, second, _, _ = spans = [("k/k.cu", line, line) for line in (2, 4, 6, 9)]
+    first, second, *_, emptied = spans = [("k/k.cu", line, line) for line in (2, 4, 6, 9, 16)]
 
     def build(builder, **defines):
         builder.kernels([Dispatch("k", (), defines=defines)])
@@ -126,7 +133,7 @@ def test_a_build_tells_what_it_read_which_branches_it_took_and_what_beat_its_def
     assert builder.warnings() == []
 
     defines = {"MODE": 2, "WIDTH": 4, "SAME": 3, "GONE": 1}
-    assert build(builder, **defines).compiled(spans) == {first, second}
+    assert build(builder, **defines).compiled(spans) == {first, second, emptied}
     from_the_cache = build(Builder(tmp_path, CUDA.code(["k/k.cu"]), None), **defines)
     assert from_the_cache.opened() == {"k/k.cu", "inc/a.h"}
     said = [(file, line, text.partition(" in ")[0]) for file, line, text in builder.warnings()]

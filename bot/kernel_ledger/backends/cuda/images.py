@@ -98,7 +98,7 @@ class Builder:
             defines = dict(directives.scan(macros).macros)
             again = rf"#\s*(?:define|undef)\s+(?:{'|'.join(map(re.escape, defines))})\b"
             if defines and any(re.search(again, self._tree.text(path) or "") for path in paths):
-                found += trace.redefinitions(self._lines(macros), defines)
+                found += trace.redefinitions(self._lines(macros, True), defines)
         return list(dict.fromkeys(found))
 
     def compiled(self, spans: Iterable[Span]) -> set[Span]:
@@ -107,13 +107,17 @@ class Builder:
             for span in spans
             for path in [self._tree.real(span[0]) or ""]
             for macros, paths in self._used.items()
-            if path in paths and touches(span, self._lines(macros).get(path, ()))
+            if path in paths and self._took(macros, path, span)
         }
 
-    def _preprocess(self, macros: str) -> trace.Lines:
+    def _took(self, macros: str, path: str, span: Span) -> bool:
+        """Expanding a macro can empty a line. But without, gcc stumbles on some skipped text."""
+        return any(touches(span, self._lines(macros, how).get(path, ())) for how in (True, False))
+
+    def _preprocess(self, macros: str, expand: bool) -> trace.Lines:
         unit, options = _unit(self._code.sources, macros, ()), self._options
         flags = nvcc.targeted(options.flags, self._cc)
-        text = nvcc.preprocess(self._tree.root, unit, flags, options.include)
+        text = nvcc.preprocess(self._tree.root, unit, flags, options.include, expand)
         return trace.lines_of(self._tree, text)
 
     def _kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, EntryPoint]:

@@ -111,10 +111,13 @@ def run(root: Path, source: str, unit: str, flags: Sequence[str], include: Seque
         return Output(cubin.read_bytes(), _lowered(folder), _used(folder, prefixes))
 
 
-def preprocess(root: Path, unit: str, flags: Sequence[str], include: Sequence[str]) -> str:
-    """The lines that are compiled for the device, directives too, with no macro expanded."""
+def preprocess(
+    root: Path, unit: str, flags: Sequence[str], include: Sequence[str], expand: bool = True
+) -> str:
+    """The lines that are compiled for the device, directives too; nothing if it fails."""
+    keep = "-Xcompiler=-dD,-dI" + ("" if expand else ",-fdirectives-only")
     with _unit_file(root, "unit.cu", unit) as file:
-        outputs = ["-E", "-Xcompiler=-dD,-dI,-fdirectives-only,-w", f"-o={file.parent}/unit.ii"]
+        outputs = ["-E", keep, f"-o={file.parent}/unit.ii"]
         _nvcc(root, file, flags, include, outputs)
         return _prefixes(root, file.parent).sub("", _kept(file.parent, "unit.ii"))
 
