@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kernel_ledger
-from kernel_ledger.backends.python import connect
+from kernel_ledger.backends.python.runtime import connect
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.engine.worker import Worker

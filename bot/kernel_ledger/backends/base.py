@@ -9,17 +9,18 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.model import Code
 from kernel_ledger.core.devices import Device, Platform
 from kernel_ledger.core.dtypes import DType
 
-Bytes = NDArray[np.uint8]
+if TYPE_CHECKING:  # A run that measures nothing imports this module.
+    import numpy as np
+    from numpy.typing import NDArray
+
+Bytes: TypeAlias = "NDArray[np.uint8]"
 Remark = tuple[str, int, str]  # a file, a line, and what is said of it
 Span = tuple[str, int, int]  # a file, and the first and last lines of a branch's body
 

@@ -165,7 +165,7 @@ def test_the_time_covers_the_kernel_and_not_the_spin_before_it(program):
 FAULT = """
 import json, sys, numpy
 from kernel_ledger.backends.base import KernelError
-from kernel_ledger.backends.cuda import Dispatch, connect
+from kernel_ledger.backends.cuda.runtime import Dispatch, connect
 from tests.backends.cuda.samples import HERE, KERNELS, OUT, Scalar
 from tests.backends.python.launching import Case
 
