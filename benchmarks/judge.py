@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from tabulate import tabulate
 
-from kernel_ledger.contracts.claims import METRICS
+from kernel_ledger.claims.numeric import METRICS
 from kernel_ledger.core.dtypes import F32
 from kernel_ledger.engine.errors import ErrorMetrics
 

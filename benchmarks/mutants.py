@@ -17,19 +17,19 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from kernel_ledger.engine.memory import CALM
 
-from kernel_ledger.backends import backend
 from kernel_ledger.backends.base import KernelError
+from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.cases.inputs import InputMaker
 from kernel_ledger.cases.shapes import Cases
-from kernel_ledger.contracts.claims import Parity
+from kernel_ledger.claims.numeric import tightest
+from kernel_ledger.claims.parity import Parity
 from kernel_ledger.core import floats
-from kernel_ledger.core.includes import closure
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.engine.launching import LoadedKernel
-from kernel_ledger.engine.memory import CALM
 from kernel_ledger.engine.pool import run_jobs
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.ledger.plan import plan_checkout
@@ -108,8 +108,8 @@ def candidates(head, patterns, chance):
     """Every mutant in a random order, each with one of the kernels that use its file."""
     users = {}
     for name, contract in head.contracts.items():
-        if contract.code.backend == "wgpu" and any(fnmatch.fnmatch(name, p) for p in patterns):
-            for file in closure(head.tree, contract.code.sources, contract.code.include):
+        if contract.code.backend == WGPU and any(fnmatch.fnmatch(name, p) for p in patterns):
+            for file in head.read.hasher.sources(contract):
                 users.setdefault(file, []).append(contract)
     found = [m for file in sorted(users) for m in mutants_of(file, head.tree.text(file))]
     chance.shuffle(found)
@@ -118,7 +118,7 @@ def candidates(head, patterns, chance):
 
 
 def write(root, head, contract, mutant):
-    for file in closure(head.tree, contract.code.sources, contract.code.include):
+    for file in head.read.hasher.sources(contract):
         lines = head.tree.text(file).split("\n")
         if file == mutant.file:
             lines[mutant.line] = mutant.edited
@@ -132,13 +132,14 @@ def allclose(root, contract, context):
     stated = Cases(plain).stated
     case = max((c for c in stated if c.work <= 2**21), key=lambda c: c.work, default=stated[0])
     reference = Reference(root, plain, Clock())
-    given, seen = reference.encode(InputMaker(plain).make(case), case.values)
+    given, seen = reference.encode(InputMaker(plain, reference.generate).make(case), case.values)
     with (
         closing(LoadedKernel(root, plain, context, Clock())) as kernel,
         kernel.bind(case, given) as stage,
     ):
         got = floats.widened(stage.launch(CALM).outputs["out"])
-    relative, absolute = (plain.bound(m, "out") or 0 for m in ("max_relative", "max_absolute"))
+    claims = (tightest(plain, metric, "out") for metric in ("max_relative", "max_absolute"))
+    relative, absolute = (claim.bound if claim else 0 for claim in claims)
     return np.allclose(got, reference.expected(seen, case.values)["out"], relative, absolute)
 
 
@@ -150,7 +151,7 @@ def main():
     args = parser.parse_args()
 
     head = plan_checkout(ROOT)[1].head
-    context = backend("wgpu").connect("wgpu", None)
+    context = WGPU.runtime.connect("wgpu", None)
     jobs, tried = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         for index, (mutant, shipped) in enumerate(

@@ -21,16 +21,14 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from kernel_ledger.backends import backend
-from kernel_ledger.cases.shapes import Cases
-from kernel_ledger.contracts.claims import METRICS, Numeric
+from kernel_ledger.claims.numeric import METRICS, Numeric
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.core.intervals import ALL, between
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.engine.accuracy import Accuracy
 from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.engine.launching import LoadedKernel
-from kernel_ledger.engine.reference import Reference
+from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.sweep import Sweep
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,13 +43,14 @@ def open_sweep(name, values=ALL):
         claims=tuple(Numeric(metric, np.inf, outputs=("out",)) for metric in METRICS),
     )
     platform, clock = contract.code.platform, Clock()
-    kernel = LoadedKernel(ROOT, contract, backend(platform).connect(platform, None), clock)
-    return Sweep(Accuracy(kernel, Reference(ROOT, contract, clock), ()), Cases(contract), True)
+    context = contract.code.backend.runtime.connect(platform, None)
+    kernel = LoadedKernel(ROOT, contract, context, clock)
+    return Sweep(CaseRunner(Job(ROOT, contract, "", (), (), Options()), kernel, None), True)
 
 
 def run(sweep):
     for case, outputs in sweep.candidates(CORES):
-        sweep.accuracy.confirm(case, outputs)
+        sweep.runner.judges[0].confirm(case, outputs)
 
 
 def assert_close_on_every_input():
@@ -86,8 +85,7 @@ def race(name, rounds, peer_name, peer, scale=1):
     print(f"{sweep.kernel.context.device.name}, {CORES} host cores\n")
     rows = [(peer_name, theirs, 1), ("kernel-ledger", ours, theirs / ours)]
     print(tabulate(rows, ("method", "seconds", "ratio"), "github", floatfmt=("", ".4g", ".1f")))
-    for claim in sweep.contract.numeric:
-        tally = sweep.accuracy.tallies[claim]
+    for claim, tally in sweep.runner.judges[0].tallies.items():
         print(f"{claim.name}: {tally.figure:.5g} at {tally.element.inputs['x'].hex()}")
 
 

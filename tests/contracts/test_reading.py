@@ -4,7 +4,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernel_ledger.contracts.dispatch import Scalar, TensorName
+from kernel_ledger.backends.dispatch import Scalar, TensorName
+from kernel_ledger.claims.numeric import tightest
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.contracts.schema import KernelKeys, json_schema
 from kernel_ledger.core import document
@@ -169,7 +170,10 @@ def test_a_grid_that_is_no_whole_number_is_found_without_a_device():
 
 def test_an_integer_output_must_be_exact_though_nothing_is_claimed():
     contract = contract_of(op="argmax", dtype="f16", claims=None)
-    assert (contract.dtypes["out"].name, contract.bound("max_absolute", "out")) == ("i32", 0)
+    assert (contract.dtypes["out"].name, tightest(contract, "max_absolute", "out").bound) == (
+        "i32",
+        0,
+    )
 
 
 @pytest.mark.parametrize(

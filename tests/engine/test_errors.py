@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernel_ledger.contracts.claims import METRICS
+from kernel_ledger.claims.numeric import METRICS
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DTYPES, F32
 from kernel_ledger.engine import errors

@@ -1,22 +1,33 @@
+import dataclasses
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kernel_ledger.contracts.loosening import RULES
+from kernel_ledger.contracts.model import Contract
 from kernel_ledger.ledger.loosenings import loosenings, uncovered
 from kernel_ledger.ledger.plan import plan
+from kernel_ledger.ledger.records import Results
 from kernel_ledger.ledger.store import path_of
 from tests.ledger.figures import GPU, OTHER_GPU, changed, judged, seeded
 from tests.trees import SOFTMAX, MemoryTree, tree_of
 
-FILES = {"other.wgsl": "other", "refs.py": "1", "q.py": "1", "lib.h": ""}
+REPORTED = Results(version=1, verdict="pass", protocol=0, devices=(GPU,))
+FILES = {"other.wgsl": "other", "refs.py": "f = 1", "q.py": "e = d = 1", "lib.h": ""}
 OTHER = {"source": "other.wgsl"}
 OWN = {"op": {"like": "softmax", "reference": "refs.py:f"}}
 NORM = {"op": "rms_norm", "args": ["x", "weight", "out", "f32(eps)"]}
+CUDA = {"backend": "cuda", "block": [64]}
 GUARD = {"check": "refs.py:f", "enabled": "cc < 100", "warmup": "refs.py:g"}
 
 
 def claims(**edits):
     return {"claims": {k: v for k, v in (SOFTMAX["claims"] | edits).items() if v is not None}}
+
+
+def passing(*scalars):
+    return {"args": ["x", "out", *scalars]}
 
 
 def x(**keys):
@@ -30,7 +41,7 @@ def speedup(**keys):
 def reasons(base, head):
     planned = plan(head, base)
     assert not planned.head.problems
-    return [one.finding.reason for one in loosenings(planned, [GPU])]
+    return [one.finding.reason for one in loosenings(planned, REPORTED)]
 
 
 def tree(keys, files=None):
@@ -62,7 +73,6 @@ ONE_WAY = [
     ({"requires": "cols <= 4096"}, {"requires": "rows > 1 and cols <= 1024"}, "a new `requires`"),
     ({}, {"devices": "nvidia"}, "a new `devices`"),
     ({}, {"zeroed": ["out"]}, "`zeroed`"),
-    ({}, {"inplace": {"out": "x"}}, "`inplace`"),
     ({}, {"waive": {"memory": "it is fine"}}, "memory is waived: it is fine"),
     ({"flush_subnormals": False}, {}, "flush_subnormals was turned on"),
     ({"depends": ["lib.h"]}, {}, "removed from `depends`"),
@@ -90,14 +100,32 @@ def test_a_looser_contract_needs_approval_and_a_stricter_one_does_not(strict, lo
     [
         ({}, {"op": "log_softmax"}, {}, "the op changed from softmax to log_softmax"),
         ({}, OWN, {}, "the op changed|the reference code changed"),
-        (OWN, OWN, {"refs.py": "2"}, "the reference code changed"),
+        (OWN, OWN, {"refs.py": "f = 2"}, "the reference code changed"),
         (NORM, NORM | {"args": ["x", "out", "f32(eps)"]}, {}, "same tensors (weight)"),
         ({}, {"dtype": "f16"}, {}, "the dtype of x changed"),
         ({}, {"entry": "another"}, {}, "the entry changed"),
         ({}, {"source": "new.wgsl"}, {"new.wgsl": ""}, "while k.wgsl stays"),
+        ({}, {"inplace": {"out": "x"}}, {}, "now overwrites x"),
+        ({"inplace": {"out": "x"}}, {}, {}, "no longer tried in place of x"),
+        ({}, {"defines": {"TILE": 8}}, {}, "`defines` changed (TILE)"),
+        ({"defines": {"A": 2}}, {"defines": {"A": 2.0}}, {}, "`defines` changed (A)"),
+        ({}, {"steps": [{"defines": {"A": "u32(rows)"}}]}, {}, "`defines` changed (A)"),
+        (CUDA, CUDA | {"flags": ["-O3"]}, {}, "`flags` changed"),
+        ({}, {"source": ["a.h", "k.wgsl"]}, {"a.h": "#define SLOW"}, "it sets macros"),
+        ({}, {"steps": [{}, {"entry": "mend"}]}, {}, "the entry changed"),
+        ({}, {"steps": [{}, {}]}, {}, "launched more often"),
+        ({"steps": [{"entry": "first"}, {}]}, {}, {}, "the entry changed"),
+        (passing(0), passing(1), {}, "a constant or a test"),
+        (passing(), passing("u32(1)"), {}, "a constant or a test"),
+        (passing("cols % 4 == 0"), passing("cols < 0"), {}, "a constant or a test"),
+        (passing({"a": 0, "b": 1}), passing({"b": 0, "a": 1}), {}, "a constant or a test"),
         ({}, {"include": ["mocks"]}, {}, "`include` changed"),
         ({}, {"cases": [{"rows": 1, "cols": 22}]}, {}, "cases were removed"),
-        (*[x(encode="q.py:e", decode="q.py:d")] * 2, {"q.py": "2"}, "the decode code of x changed"),
+        (
+            *[x(encode="q.py:e", decode="q.py:d")] * 2,
+            {"q.py": "e = d = 2"},
+            "the decode code of x changed",
+        ),
         (*[claims(parity={"with": "other"})] * 2, {"k.wgsl": "exp(x)"}, "raised from 4 to 128"),
         (speedup(), speedup(), {"other.wgsl": "slower"}, "baseline other was edited"),
         (claims(guard=GUARD), claims(guard=GUARD | {"enabled": "cc < 130"}), {}, "the guard's"),
@@ -113,13 +141,26 @@ def test_an_edit_that_cannot_be_compared_needs_approval(before, after, files, re
     [
         ({}, {"k.wgsl": "rewritten"}),
         ({"args": {"X": "x", "Y": "out"}, "grid": ["2 * half"], "let": {"half": "rows"}}, {}),
-        ({"defines": {"TILE": 8}, "block": [64], "shared": 8, "flags": ["-O3"]}, {}),
+        ({"block": [64], "shared": 8}, {}),
+        ({"args": [["u32(cols)", "u32(rows * cols)"], "out", "x"]}, {}),
+        ({"source": ["types.wgsl", "k.wgsl"]}, {"types.wgsl": "alias T = f32;"}),
         ({"steps": [{"entry": "first"}, {}], "scratch": {"partial": {"shape": ["rows"]}}}, {}),
         ({"source": "moved.wgsl"}, {"k.wgsl": None, "moved.wgsl": "and edited"}),
     ],
 )
 def test_an_edit_to_the_kernel_or_its_launch_needs_no_approval(after, files):
     assert reasons(tree({}), tree(after, files)) == []
+
+
+def test_every_field_of_a_contract_has_a_rule():
+    assert RULES.keys() == {field.name for field in dataclasses.fields(Contract) if field.compare}
+
+
+def test_a_field_that_lost_its_rule_is_loosened_by_any_edit(monkeypatch):
+    monkeypatch.delitem(RULES, "zeroed")
+    assert reasons(tree({"zeroed": "out"}), tree({})) == [
+        "`zeroed` changed, so something else may be measured"
+    ]
 
 
 def test_a_new_kernel_needs_approval_only_for_a_waiver():
@@ -193,17 +234,17 @@ def test_with_no_contracts_on_the_base_nothing_needs_approval():
 @pytest.mark.parametrize(
     ("later", "files", "covered"),
     [
-        (OWN | claims(max_absolute=1e-3), {"k.wgsl": "fixed", "refs.py": "2"}, True),
-        (OWN | claims(max_absolute=1e-4), {"refs.py": "2"}, True),
-        (OWN | claims(max_absolute=1e-2), {"refs.py": "2"}, False),
-        (OWN | claims(max_absolute=1e-3, max_relative=1e-3), {"refs.py": "2"}, False),
-        (OWN | claims(max_absolute=1e-3), {"refs.py": "3"}, False),
+        (OWN | claims(max_absolute=1e-3), {"k.wgsl": "fixed", "refs.py": "f = 2"}, True),
+        (OWN | claims(max_absolute=1e-4), {"refs.py": "f = 2"}, True),
+        (OWN | claims(max_absolute=1e-2), {"refs.py": "f = 2"}, False),
+        (OWN | claims(max_absolute=1e-3, max_relative=1e-3), {"refs.py": "f = 2"}, False),
+        (OWN | claims(max_absolute=1e-3), {"refs.py": "f = 3"}, False),
     ],
 )
 def test_a_review_covers_later_commits_that_go_no_further(later, files, covered):
     base = tree(OWN)
-    reviewed = plan(tree(OWN | claims(max_absolute=1e-3), {"refs.py": "2"}), base)
-    assert (uncovered(plan(tree(later, files), base), reviewed, [GPU]) == []) == covered
+    reviewed = plan(tree(OWN | claims(max_absolute=1e-3), {"refs.py": "f = 2"}), base)
+    assert (uncovered(plan(tree(later, files), base), reviewed, REPORTED) == []) == covered
 
 
 # Each key's values, from the strictest to the loosest.

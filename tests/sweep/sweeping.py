@@ -2,14 +2,12 @@
 
 import yaml
 
-from kernel_ledger.backends import backend
-from kernel_ledger.cases.shapes import Cases
 from kernel_ledger.contracts.reading import read_contracts
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.engine.accuracy import Accuracy
 from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.engine.launching import LoadedKernel
-from kernel_ledger.engine.reference import Reference
+from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.sweep import Sweep
 
 EVERY_METRIC = {"max_absolute": 1, "max_relative": 1, "max_ulp": 1}
@@ -27,6 +25,13 @@ def contract_of(root, files, **keys):
 
 def sweep_of(root, contract, exhaustive=True, clock=None):
     platform, clock = contract.code.platform, clock or Clock()
-    kernel = LoadedKernel(root, contract, backend(platform).connect(platform, None), clock)
-    accuracy = Accuracy(kernel, Reference(root, contract, clock), ())
-    return Sweep(accuracy, Cases(contract), exhaustive)
+    context = contract.code.backend.runtime.connect(platform, None)
+    kernel = LoadedKernel(root, contract, context, clock)
+    return Sweep(CaseRunner(Job(root, contract, "", (), (), Options()), kernel, None), exhaustive)
+
+
+def tallies_after(sweep, cores):
+    judge = sweep.runner.judges[0]
+    for case, outputs in sweep.candidates(cores):
+        judge.confirm(case, outputs)
+    return judge.tallies.values()

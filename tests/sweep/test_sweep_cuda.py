@@ -9,17 +9,16 @@ import numpy as np
 import pytest
 
 from kernel_ledger.backends.cuda.images import Builder
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.core.expressions import parse
 from kernel_ledger.core.problems import CheckError
-from kernel_ledger.ops import references
-from kernel_ledger.ops.formulas import PRIMITIVES
+from kernel_ledger.ops.formulas import PRIMITIVES, Formula
 from kernel_ledger.sweep import cuda, cuda_source, host
 from kernel_ledger.sweep.judge import Judge
 from kernel_ledger.sweep.space import Space
-from tests.sweep.sweeping import EVERY_METRIC, contract_of, sweep_of
+from tests.sweep.sweeping import EVERY_METRIC, contract_of, sweep_of, tallies_after
 
 TYPES = {
     "f32": "float", "f16": "__half", "bf16": "__nv_bfloat16", "bool": "bool",
@@ -78,7 +77,7 @@ def both(root, contract, length=1021):
     """What the GPU's judge and the host's find, in blocks that fit nothing evenly."""
     sweep, case = sweep_of(root, contract), Case({"n": length}, {"k": 0.3})
     with closing(sweep), closing(cuda.GpuSweep(root, sweep.kernel, sweep.space, case)) as gpu:
-        judge = Judge(sweep.accuracy.reference, sweep.space, case)
+        judge = Judge(sweep.runner.reference, sweep.space, case)
         ours = host.run(sweep.kernel, judge, 1, lambda share: None)
         theirs = gpu.run(case, lambda share: None)
     assert theirs.judged == ours.judged == sweep.space.total
@@ -118,9 +117,9 @@ def test_the_judge_compiles_with_every_primitive_and_for_integers(tmp_path, monk
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
     wide = make(tmp_path, "a * b * k", "a", {"a": NARROW, "b": ALL}, "f16", flush_subnormals=True)
     every = defines_of(wide)
-    every["FORMULA"] = cuda_source.statements(parse(" + ".join(FORMULAS[:3])), ["x"], [])
+    every["FORMULA"] = cuda_source.statements(Formula.read(" + ".join(FORMULAS[:3]), {}), ["x"], [])
     whole = defines_of(make(tmp_path, "x", "x", {"x": ALL}, "i8", "bool"))
-    whole["FORMULA"] = cuda_source.statements(parse(" + ".join(FORMULAS[3:])), ["x"], [])
+    whole["FORMULA"] = cuda_source.statements(Formula.read(" + ".join(FORMULAS[3:]), {}), ["x"], [])
 
     def symbols(defines):
         steps = [Dispatch(entry, (), defines=defines) for entry in ("begin", "advance")]
@@ -136,7 +135,7 @@ def test_each_primitive_means_on_the_gpu_what_it_does_on_the_host(tmp_path, form
     """The kernel looks the host's answer up, so any other meaning shows as a gross error."""
     with np.errstate(all="ignore"):
         x = np.arange(256, dtype=np.uint8).view(np.int8) / 8
-        table = references.formula(parse(formula), {"x": x}).astype(np.float32).view(np.uint32)
+        table = Formula.read(formula, {})({"x": x}).astype(np.float32).view(np.uint32)
     listed = ", ".join(map(str, table))
     body = f"const unsigned t[] = {{{listed}}}; out[i] = __uint_as_float(t[int(x) & 255]);"
     scaled = re.sub(r"\bx\b", "(x / 8)", formula)
@@ -225,9 +224,7 @@ def test_the_judges_agree_on_booleans(tmp_path, body, wrong):
 
 def figures(root, contract):
     with closing(sweep_of(root, contract, exhaustive=False)) as sweep:
-        for case, outputs in sweep.candidates(1):
-            sweep.accuracy.confirm(case, outputs)
-    tallies = [sweep.accuracy.tallies[claim] for claim in contract.numeric]
+        tallies = tallies_after(sweep, 1)
     return {t.claim.name: (t.figure, t.element.inputs["x"]) for t in tallies if t.figure}
 
 

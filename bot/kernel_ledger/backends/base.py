@@ -6,19 +6,23 @@ match the signature, a missing compiler), and `KernelError` where the kernel is.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-from kernel_ledger.contracts.dispatch import Code, Dispatch
+from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.model import Code
 from kernel_ledger.core.devices import Device, Platform
 from kernel_ledger.core.dtypes import DType
 
-Bytes = NDArray[np.uint8]
+if TYPE_CHECKING:  # A run that measures nothing imports this module.
+    import numpy as np
+    from numpy.typing import NDArray
+
+Bytes: TypeAlias = "NDArray[np.uint8]"
+Remark = tuple[str, int, str]  # a file, a line, and what is said of it
+Span = tuple[str, int, int]  # a file, and the first and last lines of a branch's body
 
 
 class NoDeviceError(Exception):
@@ -48,7 +52,7 @@ class Bands:
 
 
 class Buffer(Protocol):
-    """Device memory. On wgpu and CUDA, any program of the same context may bind it."""
+    """Device memory. Where a sweep has a driver, any program of the same context may bind it."""
 
     def write(self, data: Bytes) -> None:
         """Fill the whole buffer, in order with the launches before and after."""
@@ -90,7 +94,16 @@ class Program(Protocol):
     def read(self, buffers: Sequence[Buffer]) -> list[Bytes]:
         """Wait for all that is queued, and copy whole buffers to the host."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """What follows can still be asked."""
+
+    def opened(self) -> frozenset[str]:
+        """The repository's files that another process has read for it, with links followed."""
+
+    def warnings(self) -> Sequence[Remark]: ...
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        """Of the bodies of `#if`, `#elif` and `#else` branches, those that some compile took."""
 
 
 class Context(Protocol):
@@ -128,8 +141,8 @@ class Signature:
     block: tuple[int, int, int] | None = None  # where the source fixes it
 
 
-class Backend(Protocol):
-    """The functions of a back end's package."""
+class Runtime(Protocol):
+    """The functions of the module that a `Backend` names."""
 
     def devices(self, platform: Platform) -> list[Device]:
         """Every device, the preferred one first. Raises `NoDeviceError` if there is none."""
@@ -138,7 +151,7 @@ class Backend(Protocol):
         """Open the first device that `Device.matches`. Raises `NoDeviceError`."""
 
     def compile_only(self, root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
-        """Compile and check the arguments, launching nothing. CUDA needs no GPU for it."""
+        """Compile and check the arguments, launching nothing."""
 
     def signatures(self, root: Path, code: Code) -> list[Signature]:
         """Every entry point of a source, from which `init` drafts a contract. Needs no GPU."""
@@ -146,3 +159,9 @@ class Backend(Protocol):
 
 def round_up(size: int, unit: int) -> int:
     return -(-size // unit) * unit
+
+
+def touches(span: Span, lines: Container[int]) -> bool:
+    """An empty body is known by the line where it would start."""
+    _, first, last = span
+    return any(line in lines for line in range(first, max(first, last) + 1))

@@ -34,11 +34,10 @@ def explain(
     from kernel_ledger.engine.scheduling import measure
     from kernel_ledger.ledger.plan import plan_checkout
     from kernel_ledger.ledger.records import EXIT_CODES
-    from kernel_ledger.ledger.selection import select
+    from kernel_ledger.ledger.selection import select, unrelated
     from kernel_ledger.ledger.verdict import judge
     from kernel_ledger.report import explanation, text
     from kernel_ledger.report.html import render_html
-    from kernel_ledger.report.plot import save_plot
 
     root, plan = plan_checkout(Path.cwd())
     names = select(plan, [kernel])
@@ -50,7 +49,7 @@ def explain(
     with progress_bar(1) as progress:
         measurement = measure(root, plan, names, options, progress)
     # One case speaks for only some of the claims, so the others are not missed.
-    judgement = judge(plan, measurement, () if case else names)
+    judgement = judge(plan, measurement, () if case else names, unrelated=unrelated(plan, [kernel]))
 
     # A kernel that crashes leaves no profile, and then its launch is the one thing to look at.
     labels = [profile.case for profile in measurement.profiles]
@@ -60,9 +59,11 @@ def explain(
         shapes = {name: contract.op.shape(name, worst.values) for name in contract.dtypes}
         show(explanation.launch(contract, worst.label, shapes, dispatches(contract, worst)))
     for profile in measurement.profiles:
+        from kernel_ledger.report.plot import save_plot
+
         page, picture = (out / f"{profile.kernel}{suffix}" for suffix in (".html", ".png"))
         write(page, render_html(judgement))
-        plotted = [picture] if save_plot(profile, picture) else []
-        show(explanation.findings(profile, [page.with_suffix(".npz"), page, *plotted]))
+        save_plot(profile, picture)
+        show(explanation.findings(profile, [page.with_suffix(".npz"), page, picture]))
     show(text.judgement(judgement))
     raise typer.Exit(EXIT_CODES[judgement.verdict])

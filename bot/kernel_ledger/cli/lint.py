@@ -21,12 +21,14 @@ def lint(
     from kernel_ledger.cli.terminal import progress_bar, show
     from kernel_ledger.engine.lint import lint
     from kernel_ledger.ledger.plan import plan_checkout
-    from kernel_ledger.ledger.selection import select
+    from kernel_ledger.ledger.selection import select, unrelated
     from kernel_ledger.report import text
 
     root, plan = plan_checkout(Path.cwd())
     names = select(plan, kernels or (), backend)
     with progress_bar(len(names) or 1) as progress:
-        found = lint(root, plan, names, progress, compile=compile)
+        found = lint(
+            root, plan, names, progress, compile=compile, unrelated=unrelated(plan, kernels or ())
+        )
     show(text.lint(found, len(names)))
     raise typer.Exit(2 if found.records or found.problems else 0)

@@ -1,17 +1,27 @@
-"""Which edits to a contract are not provably as strict as what stood before."""
+"""Which edits to a contract are not provably as strict as what stood before.
+
+Each field of a contract has a rule here. One that has none is loosened by any edit.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import dataclasses
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from kernel_ledger.contracts.claims import BIT_STABLE, Claim, Guard, Numeric, Parity, Speedup
-from kernel_ledger.contracts.model import Contract
+from kernel_ledger.contracts.comparison import Comparison
+from kernel_ledger.contracts.launch import Step
+from kernel_ledger.contracts.model import Contract, Inputs
 from kernel_ledger.contracts.reading import Contracts
+from kernel_ledger.contracts.switches import switches_differ
 from kernel_ledger.core import intervals
-from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.conditions import implies
 from kernel_ledger.core.includes import Function
+from kernel_ledger.core.words import some
 from kernel_ledger.ops.model import Values
+
+_MACRO = re.compile(r"#\s*(?:define|undef)\b")
 
 
 @dataclass(frozen=True)
@@ -23,164 +33,96 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Two trees' contracts. `renames` gives a renamed kernel's later name by its earlier one."""
+class Change:
+    """One kernel's contract, before and after."""
 
-    before: Contracts
-    after: Contracts
-    renames: Mapping[str, str]
+    old: Contract
+    new: Contract
+    trees: Comparison
 
-    @classmethod
-    def of(cls, before: Contracts, after: Contracts) -> Comparison:
-        renames: dict[str, str] = {}
-        removed = [c for name, c in before.kernels.items() if name not in after.kernels]
-        added = [c for name, c in after.kernels.items() if name not in before.kernels]
-        # One file and entry may serve many kernels, so those that are most alike pair up first.
-        for alike in (_everything, _operands, _entries):
-            waiting: dict[object, list[Contract]] = {}
-            for new in (c for c in added if c.name not in renames.values()):
-                for source in _source_names(new, after):
-                    waiting.setdefault((source, alike(new)), []).append(new)
-            for old in (c for c in removed if c.name not in renames):
-                named = [waiting.get((s, alike(old)), []) for s in _source_names(old, before)]
-                free = (new for some in named for new in some if new.name not in renames.values())
-                if match := next(free, None):
-                    renames[old.name] = match.name
-        return cls(before, after, renames)
+    def loosenings(self) -> list[Edit]:
+        names = (field.name for field in dataclasses.fields(Contract) if field.compare)
+        found = (RULES[n](self) if n in RULES else _any_edit(n, self.old, self.new) for n in names)
+        return list(dict.fromkeys(edit for edits in found for edit in edits))
 
-    def edits(self, old: Contract, new: Contract) -> Iterator[Edit]:
-        yield from self._meaning(old, new)
-        yield from self._sources(old, new)
-        yield from self._inputs(old, new)
-        yield from _cases(old, new)
-        yield from _allowances(old, new)
-        for claim in old.claims:
-            if reason := self._weakened(claim, old, new):
-                yield Edit(claim.name, reason)
+    def renamed(self, kernel: str) -> str:
+        return self.trees.renames.get(kernel, kernel)
 
-    def _meaning(self, old: Contract, new: Contract) -> Iterator[Edit]:
-        """The kernel is held to something else."""
-        if _without_reference(old) != _without_reference(new):
-            yield Edit("op", f"the op changed from {_op(old)} to {_op(new)}")
-        elif self._code_differs(old, new, old.op.reference, new.op.reference):
-            yield Edit("op", f"the reference code changed ({new.op.reference or 'none'})")
-        elif old.dtypes.keys() != new.dtypes.keys():
-            changed = ", ".join(sorted(old.dtypes.keys() ^ new.dtypes.keys()))
-            yield Edit(
-                "op", f"the op changed: the kernel no longer takes the same tensors ({changed})"
-            )
-        for name, dtype in old.dtypes.items():
-            if new.dtypes.get(name, dtype) != dtype:
-                yield Edit(
-                    "dtype", f"the dtype of {name} changed from {dtype} to {new.dtypes[name]}"
-                )
+    def edits(self, kernel: str) -> bool:
+        """Whether another kernel now runs something else, whatever it claims."""
+        before, after = self.trees.before, self.trees.after
+        return _launched(before, kernel) != _launched(after, self.renamed(kernel))
 
-    def _sources(self, old: Contract, new: Contract) -> Iterator[Edit]:
-        """Other code is measured, while the code that ships may be the old."""
-        before, after = ([step.entry for step in one.steps] for one in (old, new))
-        # Steps may come and go. But with none of the old entries left, it is another kernel.
-        if set(before).isdisjoint(after):
-            yield Edit("entry", f"the entry changed from {', '.join(before)} to {', '.join(after)}")
-        for path in old.code.sources:
-            if path not in new.code.sources and self.after.hasher.file(path) is not None:
-                sources = ", ".join(new.code.sources)
-                yield Edit("source", f"the source is now {sources}, while {path} stays")
-        for key in ("backend", "preprocess", "include", "pythonpath", "arrays"):
-            if getattr(old.code, key) != getattr(new.code, key):
-                yield Edit(key, f"`{key}` changed, so other code may be measured")
-        for pattern in (pattern for pattern in old.depends if pattern not in new.depends):
-            yield Edit("depends", f"{pattern} was removed from `depends`")
-
-    def _inputs(self, old: Contract, new: Contract) -> Iterator[Edit]:
-        for name, before in old.inputs.items():
-            after = new.inputs.get(name, before)
-            for key, closing in (("range", ")"), ("domain", "]")):
-                was, now = getattr(before, key), getattr(after, key)
-                if not intervals.covers(now, was):
-                    was, now = (intervals.describe(one, closing) for one in (was, now))
-                    yield Edit("inputs", f"the {key} of {name} was narrowed from {was} to {now}")
-            for key in ("encode", "decode"):
-                if self._code_differs(old, new, getattr(before, key), getattr(after, key)):
-                    yield Edit("inputs", f"the {key} code of {name} changed")
-        kept = set(map(_shown, new.edges))
-        if lost := [_shown(edge) for edge in old.edges if _shown(edge) not in kept]:
-            yield Edit("inputs", f"edges were removed: {_some(lost)}")
-
-    def _code_differs(
-        self, old: Contract, new: Contract, was: Function | None, now: Function | None
-    ) -> bool:
-        before = self.before.hasher.function(was, old.code.pythonpath)
-        return before != self.after.hasher.function(now, new.code.pythonpath)
-
-    def _weakened(self, claim: Claim, old: Contract, new: Contract) -> str | None:
-        removed = f"the claim {claim.label} was removed"
-        match claim:
-            case Numeric():
-                bounds = [new.bound(claim.name, output) for output in claim.outputs]
-                return (
-                    removed
-                    if None in bounds
-                    else _raised(claim, max(filter(None, bounds), default=0))
-                )
-            case Parity():
-                bounds = [
-                    c.bound
-                    for c in new.claims
-                    if isinstance(c, Parity)
-                    and (c.other, c.absolute) == (self._now(claim.other), claim.absolute)
-                ]
-                return _raised(claim, min(filter(None, bounds), default=0)) if bounds else removed
-            case Speedup():
-                return self._slowed(claim, new)
-            case Guard():
-                if new.guard is None:
-                    return removed
-                same = new.guard in (claim, replace(claim, warmup=claim.warmup or new.guard.warmup))
-                return None if same else "the guard's check, warm-up or `enabled` changed"
-        return removed if claim == BIT_STABLE and claim not in new.claims else None
-
-    def _slowed(self, claim: Speedup, new: Contract) -> str | None:
-        other = self._now(claim.other)
-        later = [c for c in new.claims if isinstance(c, Speedup) and c.other == other]
-        if not later:
-            return f"the claim {claim.label} was removed"
-        bounds = [c.bound for c in later if _implies(claim.sizes, c.sizes)]
-        if not bounds:
-            return f"{claim.label} now holds on other sizes"
-        if max(bounds) < claim.bound:
-            return f"{claim.label} was lowered from {claim.bound:g} to {max(bounds):g}"
-        if _launched(self.before, claim.other) != _launched(self.after, other):
-            return f"the speedup baseline {other} was edited"
-        return None
-
-    def _now(self, name: str) -> str:
-        return self.renames.get(name, name)
+    def code_differs(self, was: Iterable[Function | None], now: Iterable[Function | None]) -> bool:
+        """Whether functions changed, in themselves or in anything that they can reach."""
+        before = self.trees.before.reach(tuple(filter(None, was)), self.old.code.pythonpath)
+        after = self.trees.after.reach(tuple(filter(None, now)), self.new.code.pythonpath)
+        return before.digest != after.digest
 
 
-def _cases(old: Contract, new: Contract) -> Iterator[Edit]:
-    if lost := [_shown(case) for case in old.cases if case not in new.cases]:
-        yield Edit("cases", f"cases were removed: {_some(lost)}")
-    for name, tried in old.params.items():
-        if lost := [str(value) for value in tried if value not in new.params.get(name, ())]:
-            yield Edit("params", f"{name} is no longer tried at {_some(lost)}")
-    for key in ("requires", "devices"):
-        if not _implies(getattr(old, key), getattr(new, key)):
-            yield Edit(key, f"a new `{key}`: {getattr(new, key)}")
+Rule = Callable[[Change], Iterable[Edit]]
+RULES: dict[str, Rule] = {}
 
 
-def _allowances(old: Contract, new: Contract) -> Iterator[Edit]:
-    if new.relative_floor > old.relative_floor and any(
-        c.name == "max_relative" for c in new.claims
-    ):
-        change = f"from {old.relative_floor:g} to {new.relative_floor:g}"
-        yield Edit("relative_floor", f"relative_floor was raised {change}")
-    if new.flush_subnormals and not old.flush_subnormals:
-        yield Edit("flush_subnormals", "flush_subnormals was turned on")
-    for name in (name for name in new.zeroed if name not in old.zeroed):
-        yield Edit("zeroed", f"{name} is now `zeroed` by the caller")
-    for output, source in sorted(new.inplace.items() - old.inplace.items()):
-        yield Edit("inplace", f"{output} now overwrites {source} (`inplace`)")
-    yield from waivers(new, old.waive)
+def _rule(field: str) -> Callable[[Rule], Rule]:
+    return lambda rule: RULES.setdefault(field, rule)
+
+
+def _any_edit(field: str, old: object, new: object) -> Iterator[Edit]:
+    if getattr(old, field) != getattr(new, field):
+        yield Edit(field, f"`{field}` changed, so something else may be measured")
+
+
+def _other_fields(old: object, new: object, ruled: Iterable[str]) -> Iterator[Edit]:
+    assert dataclasses.is_dataclass(old)
+    for name in sorted({field.name for field in dataclasses.fields(old)}.difference(ruled)):
+        yield from _any_edit(name, old, new)
+
+
+# What the kernel is held to
+
+
+@_rule("op")
+def _op(change: Change) -> Iterator[Edit]:
+    old, new = change.old.op, change.new.op
+    if not same_op(change):
+        how = f"from {old.description} to {new.description}"
+        if old.description == new.description:
+            how = f"in its {', '.join(old.differences(new))}"
+        yield Edit("op", f"the op changed {how}")
+    elif change.code_differs(old.fingerprint.functions, new.fingerprint.functions):
+        yield Edit("op", f"the reference code changed ({new.reference or 'a table'})")
+
+
+def same_op(change: Change) -> bool:
+    """But for its code, and for the values that are tried, which have rules of their own."""
+    old, new = (replace(one.op, reference=None, params={}) for one in (change.old, change.new))
+    return old.fingerprint.digest == new.fingerprint.digest
+
+
+@_rule("dtypes")
+def _dtypes(change: Change) -> Iterator[Edit]:
+    old, new = change.old.dtypes, change.new.dtypes
+    if same_op(change) and (names := ", ".join(sorted(old.keys() ^ new.keys()))):
+        yield Edit("op", f"the op changed: the kernel no longer takes the same tensors ({names})")
+    for name, dtype in old.items():
+        if new.get(name, dtype) != dtype:
+            yield Edit("dtype", f"the dtype of {name} changed from {dtype} to {new[name]}")
+
+
+@_rule("claims")
+def _claims(change: Change) -> Iterator[Edit]:
+    for claim in change.old.claims:
+        if reason := claim.weakened(change):
+            yield Edit(claim.name, reason)
+    for claim in change.new.claims:
+        if reason := claim.added(change):
+            yield Edit(claim.name, reason)
+
+
+@_rule("waive")
+def _waive(change: Change) -> Iterator[Edit]:
+    return waivers(change.new, change.old.waive)
 
 
 def waivers(contract: Contract, earlier: Mapping[str, str]) -> Iterator[Edit]:
@@ -188,71 +130,154 @@ def waivers(contract: Contract, earlier: Mapping[str, str]) -> Iterator[Edit]:
         yield Edit("waive", f"{name} is waived: {contract.waive[name]}")
 
 
-def _raised(claim: Claim, bound: float) -> str | None:
-    if bound <= claim.bound:
-        return None
-    digits = 6 if f"{bound:g}" != f"{claim.bound:g}" else 17
-    return f"{claim.label} was raised from {claim.bound:.{digits}g} to {bound:.{digits}g}"
+@_rule("flush_subnormals")
+def _flush(change: Change) -> Iterator[Edit]:
+    if change.new.flush_subnormals and not change.old.flush_subnormals:
+        yield Edit("flush_subnormals", "flush_subnormals was turned on")
 
 
-def _implies(before: Expression | None, after: Expression | None) -> bool:
-    """Whether all that met the earlier condition must meet the later one."""
-    earlier = (before or parse(True)).conditions()
-    return after is None or all(
-        any(_entails(old, new) for old in earlier) for new in after.conditions()
-    )
+# What it is tried on
 
 
-def _entails(old: Expression, new: Expression) -> bool:
-    match old.term, new.term:
-        case ("==", ("%", a, int() as m), 0), ("==", ("%", b, int() as n), 0) if a == b and n:
-            return m % n == 0
-        case (op, a, int() | float() as m), (same, b, int() | float() as n) if (op, a) == (same, b):
-            return m == n or (op in ("<", "<=") and m < n) or (op in (">", ">=") and m > n)
-        case (op, int() | float() as m, a), (same, int() | float() as n, b) if (op, a) == (same, b):
-            return m == n or (op in ("<", "<=") and m > n) or (op in (">", ">=") and m < n)
-    return old == new
+@_rule("inputs")
+def _inputs(change: Change) -> Iterator[Edit]:
+    for name, before in change.old.inputs.items():
+        yield from _input(change, name, before, change.new.inputs.get(name, before))
+
+
+def _input(change: Change, name: str, before: Inputs, after: Inputs) -> Iterator[Edit]:
+    for key, closing in (("range", ")"), ("domain", "]")):
+        was, now = getattr(before, key), getattr(after, key)
+        if not intervals.covers(now, was):
+            was, now = (intervals.describe(one, closing) for one in (was, now))
+            yield Edit("inputs", f"the {key} of {name} was narrowed from {was} to {now}")
+    for key in ("encode", "decode"):
+        if change.code_differs([getattr(before, key)], [getattr(after, key)]):
+            yield Edit("inputs", f"the {key} code of {name} changed")
+    yield from _other_fields(before, after, ("range", "domain", "encode", "decode"))
+
+
+@_rule("edges")
+def _edges(change: Change) -> Iterator[Edit]:
+    kept = set(map(shown, change.new.edges))
+    if lost := [shown(edge) for edge in change.old.edges if shown(edge) not in kept]:
+        yield Edit("inputs", f"edges were removed: {some(lost)}")
+
+
+@_rule("params")
+def _params(change: Change) -> Iterator[Edit]:
+    for name, tried in change.old.params.items():
+        if lost := [str(value) for value in tried if value not in change.new.params.get(name, ())]:
+            yield Edit("params", f"{name} is no longer tried at {some(lost)}")
+
+
+@_rule("cases")
+def _cases(change: Change) -> Iterator[Edit]:
+    if lost := [shown(case) for case in change.old.cases if case not in change.new.cases]:
+        yield Edit("cases", f"cases were removed: {some(lost)}")
+
+
+def _condition(key: str) -> Rule:
+    def rule(change: Change) -> Iterator[Edit]:
+        if not implies(getattr(change.old, key), now := getattr(change.new, key)):
+            yield Edit(key, f"a new `{key}`: {now}")
+
+    return rule
+
+
+RULES |= {key: _condition(key) for key in ("requires", "devices")}
+
+
+# What is measured. Other code may be, while the code that ships is the old.
+
+
+@_rule("code")
+def _code(change: Change) -> Iterator[Edit]:
+    old, new = change.old.code, change.new.code
+    yield from _sources(change)
+    yield from _other_fields(old, new, ("sources", "returns", "options"))
+    for key in vars(old.options) if old.backend == new.backend else ():
+        was, now = (getattr(code.options, key) for code in (old, new))
+        if not (isinstance(was, Function) and isinstance(now, Function)):
+            yield from _any_edit(key, old.options, new.options)
+        elif change.code_differs([was], [now]):
+            yield Edit(key, f"the code of `{key}` changed ({now})")
+
+
+def _sources(change: Change) -> Iterator[Edit]:
+    old, new, after = change.old.code.sources, change.new.code.sources, change.trees.after.hasher
+    gone = [path for path in old if path not in new]
+    for path in (path for path in gone if after.file(path) is not None):
+        yield Edit("source", f"the source is now {', '.join(new)}, while {path} stays")
+    added = [path for path in new if path not in old]
+    reordered = [path for path in old if path in new] != [path for path in new if path in old]
+    for path in new if reordered else added if len(added) > len(gone) else ():
+        if _MACRO.search(after.tree.text(path) or ""):
+            yield Edit("source", f"{path} has a new place in `source`, and it sets macros")
+
+
+@_rule("steps")
+def _steps(change: Change) -> Iterator[Edit]:
+    old, new = change.old.steps, change.new.steps
+    before, after = ([step.entry for step in steps] for steps in (old, new))
+    # A step may come first. One that comes last could mend what the kernel got wrong.
+    if before[-1] != after[-1] or not set(before) <= set(after):
+        yield Edit("entry", f"the entry changed from {', '.join(before)} to {', '.join(after)}")
+    elif after.count(after[-1]) > before.count(after[-1]):
+        yield Edit("steps", f"{after[-1]} is launched more often, and may mend its own result")
+    kept = [step for step in new if step.entry in before]
+    for was, now in zip(old, kept, strict=False):
+        yield from _step(change, was, now)
+    passed = [set().union(*(step.tensors for step in steps)) for steps in (old, new)]
+    for name in sorted((passed[0] - passed[1]).intersection(change.new.code.returns)):
+        yield Edit("returns", f"{name} is now returned, so it has no guard bands")
+
+
+def _step(change: Change, old: Step, new: Step) -> Iterator[Edit]:
+    if names := [k for k in {**old.defines, **new.defines} if _define(old, k) != _define(new, k)]:
+        yield Edit("defines", f"`defines` changed ({some(names)}), so other code may be measured")
+    if switches_differ(old.args, new.args, change.new.params):
+        yield Edit("args", "a constant or a test in `args` changed, so other code may be measured")
+    # A launch's geometry can't hide a fault, unless it loses a case, and measuring notices that.
+    yield from _other_fields(old, new, ("args", "defines", "grid", "block", "shared"))
+
+
+def _define(step: Step, name: str) -> object:
+    value = step.defines.get(name)
+    return value, type(getattr(value, "value", None))  # 2 and 2.0 differ, as they do in C
+
+
+@_rule("scratch")
+def _scratch(change: Change) -> Iterable[Edit]:
+    """It arrives poisoned and between guard bands, whatever its size."""
+    return ()
+
+
+@_rule("inplace")
+def _inplace(change: Change) -> Iterator[Edit]:
+    old, new = change.old.inplace.items(), change.new.inplace.items()
+    for output, source in sorted(new - old):
+        yield Edit("inplace", f"{output} now overwrites {source} (`inplace`)")
+    for output, source in sorted(old - new):
+        yield Edit("inplace", f"{output} is no longer tried in place of {source} (`inplace`)")
+
+
+@_rule("zeroed")
+def _zeroed(change: Change) -> Iterator[Edit]:
+    for name in (name for name in change.new.zeroed if name not in change.old.zeroed):
+        yield Edit("zeroed", f"{name} is now `zeroed` by the caller")
+
+
+@_rule("depends")
+def _depends(change: Change) -> Iterator[Edit]:
+    for pattern in (one for one in change.old.depends if one not in change.new.depends):
+        yield Edit("depends", f"{pattern} was removed from `depends`")
 
 
 def _launched(contracts: Contracts, name: str) -> str | None:
-    """A hash of what a kernel runs, whatever it claims."""
-    if (one := contracts.kernels.get(name)) is None:
-        return None
-    return contracts.hasher.revision(replace(one, claims=(), relative_floor=1.0, waive={}))
+    one = contracts.kernels.get(name)
+    return contracts.hasher.revision(replace(one, claims=(), waive={})) if one else None
 
 
-def _source_names(contract: Contract, contracts: Contracts) -> list[object]:
-    """A source is the same if its path is, or if it was moved unchanged."""
-    return [contract.code.sources, tuple(map(contracts.hasher.file, contract.code.sources))]
-
-
-def _entries(contract: Contract) -> object:
-    return tuple(step.entry for step in contract.steps)
-
-
-def _operands(contract: Contract) -> object:
-    return _entries(contract), _op(contract), tuple(contract.dtypes.items())
-
-
-def _everything(contract: Contract) -> object:
-    return _operands(contract), repr((contract.steps, contract.inputs, contract.cases))
-
-
-def _without_reference(contract: Contract) -> object:
-    return replace(contract.op, reference=None, params={})
-
-
-def _op(contract: Contract) -> str:
-    op = contract.op
-    if op.reference:
-        shapes = (f"{name}[{', '.join(map(str, t.shape))}]" for name, t in op.tensors.items())
-        return f"{op.reference} on {', '.join(shapes)}"
-    return f"`{op.builtin}`" if op.name == "formula" else op.name
-
-
-def _shown(values: Values) -> str:
+def shown(values: Values) -> str:
     return ", ".join(f"{name}={float(value):.17g}" for name, value in sorted(values.items()))
-
-
-def _some(items: list[str]) -> str:
-    return "; ".join(items[:4]) + (f"; and {len(items) - 4} more" if len(items) > 4 else "")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kernel_ledger.contracts.claims import Claim, Guard, Numeric, Parity, Speedup
-from kernel_ledger.contracts.dispatch import Code
+from kernel_ledger.backends.model import Code
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.launch import Scratch, Step
-from kernel_ledger.core.devices import Device
+from kernel_ledger.core.devices import Device, is_on
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.expressions import Expression
 from kernel_ledger.core.fingerprint import Fingerprinted
@@ -56,7 +56,6 @@ class Contract(Fingerprinted):
     devices: Expression | None = None
     flush_subnormals: bool = False
     claims: tuple[Claim, ...]
-    relative_floor: float = 1.0
     waive: Mapping[str, str] = field(default_factory=dict)
 
     code: Code
@@ -67,24 +66,18 @@ class Contract(Fingerprinted):
     depends: tuple[str, ...] = ()
 
     @property
-    def numeric(self) -> list[Numeric]:
-        return [claim for claim in self.claims if isinstance(claim, Numeric)]
-
-    @property
-    def guard(self) -> Guard | None:
-        return next((claim for claim in self.claims if isinstance(claim, Guard)), None)
-
-    @property
     def others(self) -> list[str]:
         """The kernels that this one is compared with."""
-        return sorted({c.other for c in self.claims if isinstance(c, Parity | Speedup)})
+        return sorted({other for claim in self.claims for other in claim.others})
 
-    def bound(self, metric: str, output: str) -> float | None:
-        bounds = [c.bound for c in self.numeric if c.name == metric and output in c.outputs]
-        return min(bounds, default=None)
+    @property
+    def judging_code(self) -> tuple[Function, ...]:
+        """The repository's functions that make its inputs and say what is right."""
+        packing = (f for one in self.inputs.values() for f in (one.encode, one.decode) if f)
+        return (*self.op.fingerprint.functions, *packing)
 
     def fits(self, device: Device) -> bool:
-        if device.platform != self.code.platform:
+        if not is_on(device.slug, self.code.platform):
             return False
         try:
             return self.devices is None or bool(self.devices(device.traits))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 from kernel_ledger.contracts import matrix
 from kernel_ledger.contracts.model import Contract
@@ -14,7 +15,9 @@ from kernel_ledger.contracts.revision import Hasher
 from kernel_ledger.contracts.schema import FileKeys
 from kernel_ledger.core import document
 from kernel_ledger.core.document import Map
+from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError, Problem
+from kernel_ledger.core.reach import Reach
 from kernel_ledger.core.tree import Tree
 from kernel_ledger.core.validation import Mistake, validate
 
@@ -33,13 +36,18 @@ class Contracts:
     problems: tuple[Problem, ...]
     hasher: Hasher
 
+    @cached_property
+    def reach(self) -> Callable[[tuple[Function, ...], tuple[str, ...]], Reach]:
+        """What some functions can reach, given a `pythonpath`."""
+        return cache(partial(Reach, self.hasher.tree))
+
 
 def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
     parsed = {} if parsed is None else parsed
     hasher = Hasher(tree)
     found: dict[str, Contract] = {}
     problems: list[Problem] = []
-    for file in (file for file in tree.files(FOLDER) if file.endswith((".yml", ".yaml"))):
+    for file in _contract_files(tree):
         try:
             key = (file, tree.read(file, document.MAX_BYTES))
             if key not in parsed:
@@ -61,12 +69,21 @@ def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
             for other in broken.intersection(contract.others):
                 raise contract.error(f"it is compared with {other}; mend that contract", "claims")
             if name not in broken:
-                linked = link(contract, found, hasher.tree)
+                linked = link(contract, found, hasher)
                 revisions[name] = hasher.revision(linked, [found[o] for o in contract.others])
                 kernels[name] = linked
         except CheckError as error:
             problems.append(error.problem.model_copy(update={"kernel": name}))
     return Contracts(kernels, revisions, tuple(problems), hasher)
+
+
+def _contract_files(tree: Tree) -> list[str]:
+    """Each once, though links may give it several names."""
+    files: dict[str, str] = {}
+    for file in tree.files(FOLDER):
+        if file.endswith((".yml", ".yaml")):
+            files.setdefault(tree.real(file) or file, file)
+    return list(files.values())
 
 
 def _read_file(tree: Tree, file: str) -> Iterator[Contract | Problem]:

@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping
 
 from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
-from kernel_ledger.contracts.claim_keys import ClaimKeys
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
-from kernel_ledger.contracts.schema import KernelKeys
+from kernel_ledger.contracts.schema import KernelKeys, kernel_keys
 from kernel_ledger.core.devices import TRAITS
 from kernel_ledger.core.document import Map
 from kernel_ledger.core.dtypes import DType
@@ -20,13 +19,13 @@ from kernel_ledger.ops.model import Op
 
 def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) -> Contract:
     """`data` has the defaults laid under it, and `own` names the kernel's own keys."""
-    keys = validate(KernelKeys, data)
+    keys = validate(kernel_keys(), data)
     backend = launch.resolve_backend(keys)
     foreign = launch.foreign_keys(backend, own) & keys.model_fields_set
-    keys = keys.model_copy(update={key: KernelKeys.model_fields[key].default for key in foreign})
+    keys = keys.model_copy(update={key: type(keys).model_fields[key].default for key in foreign})
 
     op = ops.resolve_op(keys)
-    scope = Scope([*op.sizes, *op.params], op.derived).let(keys.let)
+    scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
     steps = launch.resolve_steps(keys, backend, scope, [*op.tensors, *scratch])
     passed = set().union(*(step.tensors for step in steps))
@@ -34,17 +33,15 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     _check_memory(keys, op, dtypes)
     inputs = ops.resolve_inputs(keys, op, dtypes)
 
-    used = set().union(*(step.names for step in steps))
-    if any(op.inputs[tensor].role == "table" for tensor in inputs):
-        used.add("offset")  # the kernel is told it through the tables
+    used = op.carried(inputs).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
     requires = scope.optional(keys.requires, "requires")
     with at("claims"):
         outputs = {output: dtypes[output] for output in op.outputs}
-        claims = resolve_claims(keys.claims or ClaimKeys(), outputs, scope)
+        claims = resolve_claims(keys, outputs, scope)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
-    flush = backend == "wgpu" if keys.flush_subnormals is None else keys.flush_subnormals
+    flush = backend.flush_subnormals if keys.flush_subnormals is None else keys.flush_subnormals
     return Contract(
         name=name,
         place=Place(file, line, {str(key): number for key, number in lines.items()}),
@@ -59,9 +56,6 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
         devices=Scope(TRAITS).optional(keys.devices, "devices"),
         flush_subnormals=flush,
         claims=claims,
-        relative_floor=keys.relative_floor
-        if any(c.name == "max_relative" for c in claims)
-        else 1.0,
         waive=keys.waive.model_dump(exclude_none=True) if keys.waive else {},
         code=launch.resolve_code(keys, backend),
         steps=steps,

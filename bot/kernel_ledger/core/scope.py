@@ -34,7 +34,7 @@ class Scope:
                 raise ValueError(unknown("name", name, [*self.names, *self.definitions, *also]))
         return expression.substitute(self.definitions)
 
-    def optional(self, source: str | Number | None, *path: str) -> Expression | None:
+    def optional(self, source: str | Number | None, *path: str | int) -> Expression | None:
         with at(*path):
             return None if source is None else self.read(source)
 

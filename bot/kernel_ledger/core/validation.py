@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from typing import Any, ClassVar, TypeVar
 
@@ -61,13 +61,23 @@ class Keys(BaseModel):
 
 _Keys = TypeVar("_Keys", bound=Keys)
 
+# Pydantic's kinds of error. The braces hold names from an error's context.
 _PLAINLY = {
     "dict_type": "should be a map of keys and values",
     "model_type": "should be a map of keys and values",
     "list_type": "should be a list",
+    "tuple_type": "should be a list",
     "string_type": "should be text",
     "string_pattern_mismatch": "should not be empty",
     "finite_number": "should be finite",
+    "greater_than": "should be above {gt:g}",
+    "greater_than_equal": "should be {ge:g} or more",
+    "less_than": "should be below {lt:g}",
+    "less_than_equal": "should be {le:g} or less",
+    "literal_error": "should be {expected}",
+    **dict.fromkeys(["float_type", "float_parsing"], "should be a number"),
+    **dict.fromkeys(["int_type", "int_parsing", "int_from_float"], "should be a whole number"),
+    **dict.fromkeys(["bool_type", "bool_parsing"], "should be true or false"),
 }
 
 
@@ -90,7 +100,13 @@ def validate(keys: type[_Keys], data: Any) -> _Keys:
     if names == "version":
         remedy = "write `version: 1`, or upgrade kernel-ledger"
         raise Mistake(f"the version is {_shown(error['input'])}; {remedy}", *path)
-    cause = _PLAINLY.get(error["type"]) or error["msg"].removeprefix("Input ")
+    if error["type"] == "too_long":
+        has = len(error["input"]) if isinstance(error["input"], Sized) else context["actual_length"]
+        limit = context["max_length"]
+        raise Mistake(f"{names}: has {has:,} values, and the limit is {limit:,}", *path)
+    if error["type"] == "too_short":
+        raise Mistake(f"{names}: is empty; give it a value, or drop the key", *path)
+    cause = _PLAINLY.get(error["type"], "should be something else").format(**context)
     raise Mistake(f"{names or 'this'}: {cause}, but is {_shown(error['input'])}", *path)
 
 

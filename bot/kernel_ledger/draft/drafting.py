@@ -75,9 +75,11 @@ def _measured(runner: DraftRunner, candidates: list[Reading]) -> Draft:
     if found.works:
         first = runner.measure({**found.keys, **claims.tightest})
         if not first.results.errors and (proposed := claims.proposed(first.results.records)):
-            keys, missed = {**found.keys, **proposed}, {one.claim for one in first.failures}
-            if missed.isdisjoint({"runs", "memory"}) and (
-                "stress" not in missed or runner.measure(keys).verdict == "pass"
+            # Of the claims that every kernel makes, one with a bound may follow the stated ones.
+            keys = {**found.keys, **proposed}
+            missed = [one.kind for one in first.failures if not one.kind.keys]
+            if not any(kind.counts_faults for kind in missed) and (
+                not missed or runner.measure(keys).verdict == "pass"
             ):
                 return _passing(name, keys, first)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kernel_ledger.backends.base import Context, Program, UnlaunchableError
+from kernel_ledger.backends.model import Code
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
-from kernel_ledger.contracts.dispatch import Code
 from kernel_ledger.core import floats
 from kernel_ledger.core.devices import Device
 from kernel_ledger.engine.clock import Clock
@@ -48,7 +48,8 @@ class Probe:
 
     def __call__(self, job: Job, context: Context, clock: Clock) -> Misses:
         kernel = LoadedKernel(job.root, job.contract, _Reusing(context), clock)
-        maker, reference = InputMaker(job.contract), Reference(job.root, job.contract, clock)
+        reference = Reference(job.root, job.contract, clock)
+        maker = InputMaker(job.contract, reference.generate)
         misses: list[Miss] = []
         for case in self.cases:
             clock.progress(case.label)

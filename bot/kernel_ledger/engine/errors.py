@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, ULP, tightest
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType
@@ -35,7 +36,9 @@ class ErrorMetrics:
 
     @classmethod
     def of(cls, contract: Contract, output: str) -> ErrorMetrics:
-        return cls(contract.dtypes[output], contract.relative_floor, contract.flush_subnormals)
+        relative = tightest(contract, RELATIVE, output)
+        floor = relative.floor if relative else 1.0
+        return cls(contract.dtypes[output], floor, contract.flush_subnormals)
 
     def errors(self, metric: str, got: Array, expected: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -62,7 +65,7 @@ class ErrorMetrics:
         for other in others:
             differ = np.flatnonzero(other != expected)
             first, second = (
-                self.errors("max_absolute", got[differ], x[differ]) for x in (expected, other)
+                self.errors(ABSOLUTE, got[differ], x[differ]) for x in (expected, other)
             )
             expected, closer = expected.copy(), differ[second < first]
             expected[closer] = other[closer]
@@ -140,17 +143,17 @@ class ErrorMetrics:
         # A subnormal output can't be seen to lie past a power of two, so its steps count double.
         relative = max(1, self.floor / binade) if self.floor >= self.dtype.smallest_normal else 0.5
         shares = {
-            "max_absolute": 1 / binade,
-            "max_relative": relative,
-            "max_ulp": 2.0**-self.dtype.fraction_bits,
+            ABSOLUTE: 1 / binade,
+            RELATIVE: relative,
+            ULP: 2.0**-self.dtype.fraction_bits,
         }
         records = (record and record * shares[metric] for metric, (record, _) in worst.items())
         return int(min(min(records, default=math.inf) * _STEPS * _MARGIN, _MOST_STEPS))
 
     def _least_unit(self, metric: str) -> float:
-        if metric == "max_absolute":
+        if metric == ABSOLUTE:
             return 1
-        if metric == "max_ulp":
+        if metric == ULP:
             return math.ldexp(1, self.dtype.min_exponent - self.dtype.fraction_bits)
         return max(self.floor, sys.float_info.min)
 
@@ -192,9 +195,9 @@ class ErrorMetrics:
         return np.where(defined & (values != wanted), math.inf, 0.0)
 
     def _scaled(self, metric: str, absolute: Array, expected: Array) -> Array:
-        if metric == "max_absolute" or not self.dtype.is_float:
+        if metric == ABSOLUTE or not self.dtype.is_float:
             return absolute
-        if metric == "max_ulp":
+        if metric == ULP:
             unit = floats.ulp(expected, self.dtype)
         else:
             unit = np.maximum(np.abs(expected), self._least_unit(metric))

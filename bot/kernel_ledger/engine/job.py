@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kernel_ledger.backends.base import Context
-from kernel_ledger.contracts.claims import RUNS, Claim
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.devices import NO_DEVICE, Device
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.ledger.records import Evidence, KernelRecord
 from kernel_ledger.ledger.verdict import Measurement, result_of
+
+if TYPE_CHECKING:
+    from kernel_ledger.backends.base import Context
 
 # Told how many kernels are done, in fractions too, and the names of those under way.
 Progress = Callable[[float, Sequence[str]], None]
@@ -50,14 +53,19 @@ class Job:
     worst_inputs: tuple[Mapping[str, float], ...]
     options: Options
     cores: int = 1  # that its sweep may use
+    sweeps: frozenset[str] = frozenset()  # devices on which to sweep, whatever the options say
+    branches: tuple[tuple[str, int, int], ...] = ()  # `#if` bodies: were they compiled?
     # What to do with the kernel, if not to measure it. It is pickled, so it is no closure.
     task: Callable[[Job, Context, Clock], Measurement] | None = None
+
+    def sweeps_on(self, device: Device) -> bool:
+        return self.options.exhaustive or device.slug in self.sweeps
 
     def record(
         self, device: Device | None, claim: Claim, figure: float | None, evidence: Evidence
     ) -> KernelRecord:
         extra: dict[str, object] = {"waived": self.contract.waive.get(claim.name)}
-        if device and claim == RUNS:
+        if device and claim.vital:
             extra |= {"driver": device.driver, "compiler": device.compiler, "cc": device.cc}
         if evidence.detail and len(evidence.detail) > _MOST_DETAIL:
             extra["detail"] = evidence.detail[:_MOST_DETAIL] + "…"
@@ -89,7 +97,7 @@ class Job:
         file: str | None = None,
         line: int | None = None,
     ) -> Measurement:
-        """The kernel fails `runs`, so nothing else about it is known."""
+        """The kernel does not run, so nothing else about it is known."""
         label = doing if "=" in doing and " " not in doing else None
         detail = f"{detail.rstrip()}\n(at {doing})" if doing else detail
         evidence = Evidence(detail=detail, file=file, line=line, replay=self.replay(label))
@@ -97,10 +105,11 @@ class Job:
             self.record(
                 device,
                 claim,
-                1 if claim == RUNS else None,
-                evidence if claim == RUNS else Evidence(),
+                1 if claim.vital else None,
+                evidence if claim.vital else Evidence(),
             )
-            for claim in (self.contract.claims if device else (RUNS,))
+            for claim in self.contract.claims
+            if device or claim.vital
         ]
         return Measurement((device,) if device else (), tuple(records))
 

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from kernel_ledger.backends.base import Buffer, Bytes, Context, Program, Tensor, round_up
+from kernel_ledger.backends.base import (
+    Buffer,
+    Bytes,
+    Context,
+    Program,
+    Tensor,
+    UnlaunchableError,
+    round_up,
+)
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.contracts.launch import whole
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.dtypes import DTYPES, DType
@@ -22,6 +30,8 @@ from kernel_ledger.engine.clock import Clock
 
 # A byte that, repeated, has the same meaning in every float dtype and in any packing of one.
 NAN, LARGE, LARGE_NEGATIVE, ZERO = 0xFF, 0x7B, 0xFB, 0x00
+
+MAX_SCRATCH_ELEMENTS = 2**28
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,11 @@ class LoadedKernel:
         with clock.kernel():
             self.program: Program = context.load(root, contract.code)
 
+    @property
+    def on_a_cpu(self) -> bool:
+        code = self.contract.code
+        return self.context.device.software or code.platform in code.backend.host_platforms
+
     @contextmanager
     def bind(self, case: Case, given: Tensors) -> Iterator[BoundCase]:
         bound = BoundCase(self, case)
@@ -72,7 +87,8 @@ class LoadedKernel:
                 bound.set_up(given)
             yield bound
         finally:
-            bound.free()
+            with self.clock.kernel():
+                bound.free()
 
     def close(self) -> None:
         with self.clock.kernel():
@@ -87,12 +103,27 @@ def dispatches(contract: Contract, case: Case) -> list[Dispatch]:
 
 
 def scratch_shapes(contract: Contract, case: Case) -> dict[str, tuple[int, ...]]:
+    """Raises `UnlaunchableError` past the limit."""
     try:
-        return {
+        shapes = {
             k: tuple(whole(n, case.values) for n in s.shape) for k, s in contract.scratch.items()
         }
     except ValueError as error:
         raise contract.error(f"at {case.shape}, {error}", "scratch") from None
+    if (total := sum(map(math.prod, shapes.values()))) > MAX_SCRATCH_ELEMENTS:
+        raise UnlaunchableError(
+            f"`scratch` would hold {total:,} elements, and the limit is {MAX_SCRATCH_ELEMENTS:,}"
+        )
+    return shapes
+
+
+def check_scratch(contract: Contract, stated: Iterable[Case]) -> None:
+    """A boundary case that needs too much is left out. One of the author's is a mistake."""
+    for case in stated:
+        try:
+            scratch_shapes(contract, case)
+        except UnlaunchableError as error:
+            raise contract.error(f"at {case.shape}, {error}", "scratch") from None
 
 
 class BoundCase:
@@ -113,7 +144,7 @@ class BoundCase:
 
     def set_up(self, given: Tensors) -> None:
         """An input that is not `given` is left for the caller to fill."""
-        contract = self.contract
+        contract, scratch = self.contract, scratch_shapes(self.contract, self.case)
         for name, array in given.items():
             if contract.inputs[name].encode:
                 array, dtype = _as_known_dtype(array)
@@ -123,7 +154,7 @@ class BoundCase:
             frame.elements(frame.image)[...] = array
         for name in (k for k in contract.dtypes if k not in given and k not in contract.inplace):
             self._add(name, contract.dtypes[name], contract.op.shape(name, self.case.values))
-        for name, shape in scratch_shapes(contract, self.case).items():
+        for name, shape in scratch.items():
             self._add(name, contract.scratch[name].dtype, shape)
         self.run = self.kernel.program.bind(self.steps, self.tensors)
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from kernel_ledger.backends.base import UnlaunchableError
 from kernel_ledger.cases.inputs import InputMaker
 from kernel_ledger.cases.shapes import Cases
+from kernel_ledger.contracts.definitions import check_functions
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core.problems import CheckError
+from kernel_ledger.core.problems import CheckError, Problem
+from kernel_ledger.core.tree import Tree
 from kernel_ledger.engine.job import Options, Progress
-from kernel_ledger.engine.launching import dispatches, scratch_shapes
+from kernel_ledger.engine.launching import check_scratch, dispatches, scratch_shapes
 from kernel_ledger.engine.scheduling import measure
 from kernel_ledger.ledger.plan import Plan
 from kernel_ledger.ledger.records import Finding
@@ -18,13 +22,23 @@ from kernel_ledger.ledger.verdict import NO_CONTRACTS, Measurement
 
 
 def lint(
-    root: Path, plan: Plan, kernels: Sequence[str], progress: Progress, *, compile: bool
+    root: Path,
+    plan: Plan,
+    kernels: Sequence[str],
+    progress: Progress,
+    *,
+    compile: bool,
+    unrelated: Sequence[Problem] = (),
 ) -> Measurement:
     """Its records are those of kernels that don't compile."""
     head = plan.head
-    parts = {name: rehearse(head.contracts[name]) for name in kernels}
+    parts = {name: rehearse(head.contracts[name], head.tree) for name in kernels}
+    problems = tuple(problem for problem in head.problems if problem not in unrelated)
     found = [
-        Measurement(problems=head.problems if head.contracts or head.problems else (NO_CONTRACTS,))
+        Measurement(
+            problems=problems if head.contracts or head.problems else (NO_CONTRACTS,),
+            warnings=tuple(map(Finding.of, unrelated)),
+        )
     ]
     found += parts.values()
     if compile:
@@ -33,13 +47,16 @@ def lint(
     return Measurement.of(found)
 
 
-def rehearse(contract: Contract) -> Measurement:
+def rehearse(contract: Contract, tree: Tree) -> Measurement:
     try:
+        check_functions(contract, tree)
         InputMaker(contract)
         cases = Cases(contract)
+        check_scratch(contract, cases.stated)
         for case in (*cases.stated, *cases.boundary):
             dispatches(contract, case)
-            scratch_shapes(contract, case)
+            with suppress(UnlaunchableError):
+                scratch_shapes(contract, case)
     except CheckError as error:
         return Measurement(problems=(error.problem,))
     ignores = f"the {contract.code.backend} back end ignores"

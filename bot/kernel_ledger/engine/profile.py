@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from kernel_ledger.contracts.claims import METRICS
+from kernel_ledger.claims.base import Claim
+from kernel_ledger.claims.numeric import ABSOLUTE
+from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.core.problems import writing
 from kernel_ledger.engine.errors import ErrorMetrics
-from kernel_ledger.engine.tally import Observation, Tally
+from kernel_ledger.engine.tally import Observation
 from kernel_ledger.ledger.records import Profile
 
 _POINTS = 96
@@ -20,12 +22,10 @@ _TILES = (16, 64)
 _ELEMENTS = 8
 
 
-def profile(
-    kernel: str, device: str, tally: Tally, one: Observation, error_metrics: ErrorMetrics
-) -> Profile:
+def profile(contract: Contract, device: str, claim: Claim, one: Observation) -> Profile:
     """A claim that bounds no error of its own is shown by the absolute error, with no bound."""
-    claim = tally.claim
-    metric, bound = (claim.name, claim.bound) if claim.name in METRICS else ("max_absolute", np.nan)
+    metric, bound = (claim.metric, claim.bound) if claim.metric else (ABSOLUTE, np.nan)
+    error_metrics = ErrorMetrics.of(contract, one.output)
     errors = error_metrics.errors(metric, one.got.ravel(), floats.widened(one.expected).ravel())
     against, values = next(iter(one.aligned.items()), ("expected", one.expected))
     values = floats.widened(values).ravel()
@@ -36,7 +36,7 @@ def profile(
     peaks = [group[errors[group].argmax()] for group in groups if group.size]
     worst = np.argsort(-errors, kind="stable")[:_ELEMENTS]
     return Profile(
-        kernel=kernel,
+        kernel=contract.name,
         device=device,
         case=one.case.label,
         claim=metric,

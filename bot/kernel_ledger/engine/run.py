@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kernel_ledger.engine.job import Options, Progress
 from kernel_ledger.ledger.plan import Plan
-from kernel_ledger.ledger.selection import Shard, select
+from kernel_ledger.ledger.selection import Shard, select, unrelated
 from kernel_ledger.ledger.verdict import Judgement, Measurement, judge
 
 
@@ -32,4 +32,4 @@ def run(
 
         with progress(len(kernels)) as report:
             measurement = measure(root, plan, kernels, options, report)
-    return judge(plan, measurement, kernels, str(share))
+    return judge(plan, measurement, kernels, str(share), unrelated(plan, patterns))

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.inputs import Tensors
-from kernel_ledger.contracts.claims import Claim
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.pattern import pattern

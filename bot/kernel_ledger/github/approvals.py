@@ -75,7 +75,7 @@ class Approvals:
         if commit is None:
             return Approval(login, name, void=f"commit {name[:7]} can't be found, so approve again")
         covers = set(self.results.loosenings)
-        covers -= set(uncovered(self.plan, self._reviewed(commit), self.results.devices))
+        covers -= set(uncovered(self.plan, self._reviewed(commit), self.results))
         if not covers:
             return Approval(login, commit, void=f"it was for {commit[:7]}, before this loosening")
         return Approval(login, commit, frozenset(covers))

@@ -51,12 +51,8 @@ def share(record: Record) -> float | None:
     """How much of its claim a record uses. Above 1, it is a miss."""
     if record.measured is None:
         return None
-    used, allowed = record.measured, record.bound
-    if record.claim == "speedup":
-        used, allowed = allowed, used
-    if math.isnan(record.measured) or (used and not allowed):
-        return math.inf
-    return used / allowed if used else 0.0
+    used, allowed = map(record.kind.badness, (record.measured, record.bound))
+    return (used / allowed if allowed else math.inf) if used else 0.0
 
 
 def rows(plan: Plan, records: Iterable[KernelRecord]) -> tuple[Row, ...]:

@@ -3,32 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 
-from kernel_ledger.contracts.loosening import Comparison, waivers
+from kernel_ledger.contracts.comparison import Comparison
+from kernel_ledger.contracts.loosening import Change, waivers
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.ledger import settings
+from kernel_ledger.ledger.lost_checks import lost_checks
 from kernel_ledger.ledger.plan import Plan, Snapshot
-from kernel_ledger.ledger.records import Finding, dumps
+from kernel_ledger.ledger.records import Entry, Finding, Loosening, Results, dumps
 from kernel_ledger.ledger.store import FOLDER
-
-
-@dataclass(frozen=True)
-class Loosening:
-    finding: Finding
-    topic: str  # with the kernel, it names the same loosening at another commit
-    state: str = ""  # what a reviewer saw, where there is no telling stricter from looser
-
-    @property
-    def identity(self) -> tuple[str | None, str, str]:
-        return self.finding.kernel, self.topic, self.state
+from kernel_ledger.ledger.untried import is_required, uncompiled
 
 
 def loosenings(
-    plan: Plan, devices: Sequence[Device], kernels: Collection[str] | None = None
+    plan: Plan, results: Results, kernels: Collection[str] | None = None
 ) -> list[Loosening]:
-    """`devices` are those that reported, and `kernels` the ones that they were asked to measure."""
+    """`results` are what was measured, and `kernels` the ones that were to be."""
     base = plan.base
     if base is None or not (base.contracts or base.read.problems):
         return []
@@ -37,30 +28,35 @@ def loosenings(
         *_contracts(plan, base),
         *_gate(plan, base),
         *_lost_entries(plan, base),
-        *_unmeasured(plan, base, devices, asked),
+        *_unmeasured(plan, results.devices, asked),
+        *lost_checks(plan, results),
+        *_untried(plan, results, asked),
     ]
 
 
-def uncovered(head: Plan, reviewed: Plan, devices: Sequence[Device]) -> list[Finding]:
+def uncovered(head: Plan, reviewed: Plan, results: Results) -> list[Finding]:
     """The head's loosenings that go beyond those at a reviewed commit."""
-    seen = {loosening.identity for loosening in loosenings(reviewed, devices)}
+    seen = {loosening.identity for loosening in loosenings(reviewed, results)}
     since = Comparison.of(reviewed.head.read, head.head.read)
+    before, after = reviewed.head.contracts, head.head.contracts
     further = {
         (name, edit.key)
-        for name in reviewed.head.contracts.keys() & head.head.contracts.keys()
-        for edit in since.edits(reviewed.head.contracts[name], head.head.contracts[name])
+        for name in before.keys() & after.keys()
+        for edit in Change(before[name], after[name], since).loosenings()
     }
     return [
         loosening.finding
-        for loosening in loosenings(head, devices)
+        for loosening in loosenings(head, results)
         if loosening.identity not in seen or loosening.identity[:2] in further
     ]
 
 
 def _contracts(plan: Plan, base: Snapshot) -> Iterator[Loosening]:
     for name, new in plan.head.contracts.items():
-        old = base.contracts.get(plan.former_names.get(name, name))
-        for edit in plan.comparison.edits(old, new) if old else waivers(new, {}):
+        change = plan.change_of(name)
+        if change and not plan.is_revised(name) and change.old == new:
+            continue
+        for edit in change.loosenings() if change else waivers(new, {}):
             yield Loosening(Finding.at(new, edit.reason, edit.key), edit.key)
     broken = {problem.kernel or problem.file for problem in plan.head.problems}
     for name, old in base.contracts.items():
@@ -102,14 +98,42 @@ def _lost_entries(plan: Plan, base: Snapshot) -> Iterator[Loosening]:
             reason = f"its passing entry for {old.device} was turned to fail"
         elif new and old.passing and new.revision != old.revision == head.revisions[old.kernel]:
             reason = f"its passing entry for {old.device} was replaced by one at another revision"
+        elif _drops_a_miss(plan, old, new):
+            how = "edited, so that a miss is lost" if new else "deleted"
+            reason = f"its failing entry for {old.device} was {how}, though the kernel is the same"
+        elif new and not old.opened.keys() <= new.opened.keys() and not new.passing:
+            reason = f"its entry for {old.device} no longer lists every file that it reads"
         else:
             continue
         yield Loosening(Finding(kernel=old.kernel, reason=reason, file=path), reason)
 
 
-def _unmeasured(
-    plan: Plan, base: Snapshot, devices: Sequence[Device], asked: set[str]
-) -> Iterator[Loosening]:
+def _drops_a_miss(plan: Plan, old: Entry, new: Entry | None) -> bool:
+    """A miss may rest on an input that only a sweep finds, and that only this entry remembers.
+
+    A kernel that changed, or whose entry now passes, is measured on that input again.
+    """
+    if old.kernel in plan.kernels and (plan.is_revised(old.kernel) or (new and new.passing)):
+        return False
+    kept = {record.label: record for record in new.records} if new else {}
+    for was in (record for record in old.records if record.result == "fail"):
+        now, worst = kept.get(was.label), was.evidence.worst
+        if now is None or now.result != "fail":
+            return True
+        later = now.evidence.worst
+        if worst and worst.inputs and repr(worst.inputs) != repr(later and later.inputs):
+            return True
+    return False
+
+
+def _untried(plan: Plan, results: Results, asked: set[str]) -> Iterator[Loosening]:
+    for one in uncompiled(plan, results.traces, asked):
+        if one.file and is_required(plan, one.file):
+            finding = one.model_copy(update={"reason": f"{one.reason} (`require_contracts`)"})
+            yield Loosening(finding, one.file, plan.head.read.hasher.stamp(one.file))
+
+
+def _unmeasured(plan: Plan, devices: Sequence[Device], asked: set[str]) -> Iterator[Loosening]:
     head = plan.head
     for path, entry in plan.edited.items():
         contract = head.contracts.get(entry.kernel)
@@ -125,7 +149,6 @@ def _unmeasured(
         yield Loosening(finding, path, digest(dumps(entry)))
     for name in sorted(asked.intersection(head.contracts)):
         contract, revision = head.contracts[name], head.revisions[name]
-        changed = revision != base.revisions.get(plan.former_names.get(name, name))
-        if changed and contract.devices and not any(map(contract.fits, devices)):
+        if plan.is_revised(name) and contract.devices and not any(map(contract.fits, devices)):
             reason = f"it changed, and was only compiled: no device here has `{contract.devices}`"
             yield Loosening(Finding.at(contract, reason, "devices"), "unfit", revision)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
+from kernel_ledger.backends import platform_of
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.revision import PROTOCOL
 from kernel_ledger.core.devices import NO_DEVICE, Device
@@ -42,36 +44,49 @@ def _rejudged(plan: Plan, results: Results) -> Measurement:
         return Measurement(problems=(Problem(message=message, fault="results"),))
 
     devices = {device.slug: device for device in results.devices}
-    records, problems = [], list(results.errors)
-    for record in results.records:
-        contract = plan.head.contracts.get(record.kernel)
-        claims = {claim.label: claim for claim in contract.claims} if contract else {}
-        if not contract or record.revision != plan.head.revisions[record.kernel]:
-            fault = "its results are for another revision"
-        elif record.label not in claims:
-            fault = f"its results hold {record.label}, which it does not claim"
+    problems = list(results.errors)
+
+    def rejudged(record: KernelRecord, contract: Contract) -> Iterator[KernelRecord]:
+        claim = next((claim for claim in contract.claims if claim.label == record.label), None)
+        if claim is None:
+            complain(record, f"its results hold {record.label}, which it does not claim")
         elif record.device != NO_DEVICE and not _fits(contract, devices.get(record.device)):
-            fault = f"its results name {record.device}, which did not report or does not fit it"
+            cause = "which did not report or does not fit it"
+            complain(record, f"its results name {record.device}, {cause}")
         else:
-            claim = claims[record.label]
-            result = (
-                "fail" if record.result == "fail" else result_of(contract, claim, record.measured)
-            )
-            records.append(record.model_copy(update={"bound": claim.bound, "result": result}))
-            if record.bound == claim.bound:
-                continue
-            fault = f"its results give {record.label} another bound than the contract does"
+            failed = record.result == "fail"
+            result = "fail" if failed else result_of(contract, claim, record.measured)
+            yield record.model_copy(update={"bound": claim.bound, "result": result})
+            if record.bound != claim.bound:
+                cause = "another bound than the contract does"
+                complain(record, f"its results give {record.label} {cause}")
+
+    def complain(record: KernelRecord, fault: str) -> None:
         message = f"{fault}; run the check again"
         problems.append(Problem(kernel=record.kernel, message=message, fault="results"))
 
-    compiled = dict(results.compiled.items() & plan.head.revisions.items())
+    records: list[KernelRecord] = []
+    for record in results.records:
+        if record.revision == plan.head.revisions.get(record.kernel):
+            records += rejudged(record, plan.head.contracts[record.kernel])
+        else:
+            complain(record, "its results are for another revision")
+    # What was found against another base is dropped, and so is missed later.
+    promised: list[KernelRecord] = []
+    promise_of = cache(plan.promise_of)
+    for record in results.base_records:
+        if (promise := promise_of(record.kernel)) and record.revision == plan.revision_of(promise):
+            promised += rejudged(record, promise)
     return Measurement(
         results.devices,
         tuple(records),
-        compiled,
+        dict(results.compiled.items() & plan.head.revisions.items()),
         tuple(problems),
         results.warnings,
         results.profiles,
+        tuple(t for t in results.traces if t.revision == plan.head.revisions.get(t.kernel)),
+        tuple(promised),
+        tuple(t for t in results.base_traces if t.revision == plan.base_revision(t.kernel)),
     )
 
 
@@ -123,7 +138,7 @@ def _missing_devices(plan: Plan, merged: Measurement) -> Iterator[Problem]:
 
 def _may_fit(contract: Contract, name: str) -> bool:
     """Of a required device that has never reported, only its name is known."""
-    return Device.model_construct(slug=name).platform in (None, contract.code.platform)
+    return platform_of(name) in (None, contract.code.platform)
 
 
 def _software(device: Device) -> Problem:

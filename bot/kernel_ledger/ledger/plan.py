@@ -10,8 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from kernel_ledger.contracts import reading
-from kernel_ledger.contracts.loosening import Comparison
+from kernel_ledger.contracts.comparison import Comparison
+from kernel_ledger.contracts.loosening import Change
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.contracts.promise import former_promise
+from kernel_ledger.contracts.revision import UNKNOWN
+from kernel_ledger.core.changes import changed_files
+from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError, Problem
 from kernel_ledger.core.tree import DiskTree, GitTree, Tree
@@ -42,6 +47,16 @@ class Snapshot:
     def revisions(self) -> Mapping[str, str]:
         return self.read.revisions
 
+    def text(self, path: str) -> str:
+        """Nothing, for a file that is absent or too large to be a source."""
+        try:
+            return self.tree.text(path) or ""
+        except CheckError:
+            return ""
+
+    def has(self, path: str) -> bool:
+        return bool(self.read.hasher.stamp(path))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -58,9 +73,37 @@ class Plan:
         if self.base is None or self.gate_files or self._triggers:
             return tuple(self.head.contracts)
         vouched = {entry.kernel for entry in self.edited.values() if entry.passing}
-        before = self.base.revisions
+        # Files that a measurement read, though its revision does not hold them.
+        entries = (e for one in (self.base, self.head) for e in one.ledger.entries.values())
+        reading = {e.kernel for e in entries if any(map(self.differs, e.opened))}
+        before, due = self.base.revisions, vouched | reading
         revisions = self.head.revisions.items()
-        return tuple(name for name, now in revisions if now != before.get(name) or name in vouched)
+        return tuple(name for name, now in revisions if now != before.get(name) or name in due)
+
+    def is_revised(self, kernel: str) -> bool:
+        return self.head.revisions[kernel] != self.base_revision(kernel)
+
+    def change_of(self, kernel: str) -> Change | None:
+        """None unless the base and the head both have it."""
+        old = self.base and self.base.contracts.get(self.former_names.get(kernel, kernel))
+        new = self.head.contracts.get(kernel)
+        return Change(old, new, self.comparison) if old and new else None
+
+    def promise_of(self, kernel: str) -> Contract | None:
+        """The contract that holds a kernel to the base's cases, where they are not its own."""
+        change = self.change_of(kernel)
+        return former_promise(change) if change and self.is_revised(kernel) else None
+
+    def revision_of(self, promise: Contract) -> str:
+        """It tells the records of one promise from those of another base's."""
+        return digest(self.head.revisions[promise.name], promise.fingerprint.digest)
+
+    def base_revision(self, kernel: str) -> str | None:
+        return self.baseline.revisions.get(self.former_names.get(kernel, kernel))
+
+    @cached_property
+    def changed_files(self) -> frozenset[str]:
+        return frozenset(changed_files(self.base.tree, self.head.tree) if self.base else ())
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -71,7 +114,7 @@ class Plan:
         return {new: old for old, new in self.comparison.renames.items()}
 
     @cached_property
-    def edited(self) -> Mapping[str, Entry]:
+    def edited(self) -> dict[str, Entry]:
         """The entries that the change adds or edits, by path."""
         before = self.baseline.ledger.entries
         return {
@@ -82,11 +125,41 @@ class Plan:
         }
 
     @cached_property
+    def revived(self) -> dict[str, Entry]:
+        """The entries that were stale on the base, and that the change makes current."""
+        return {
+            path: entry
+            for path, entry in self.head.ledger.entries.items()
+            if entry.revision == self.head.revisions.get(entry.kernel)
+            and entry.revision != self.baseline.revisions.get(entry.kernel)
+        }
+
+    def standing_before(self, entry: Entry) -> Entry | None:
+        """The base's entry in this one's place, if it was current there, at the same revision."""
+        old = self.baseline.ledger.get(entry.device, entry.kernel)
+        current = old and old.revision == entry.revision == self.base_revision(entry.kernel)
+        return old if current else None
+
+    def sweeps_to_repeat(self, kernel: str) -> frozenset[str]:
+        """The devices whose entries newly say that a sweep was run. Only another bears that out."""
+
+        def swept(entry: Entry | None) -> bool:
+            return bool(entry and any(record.evidence.swept for record in entry.records))
+
+        return frozenset(
+            entry.device
+            for entry in (self.revived | self.edited).values()
+            if (entry.kernel, entry.revision) == (kernel, self.head.revisions[kernel])
+            and swept(entry)
+            and not swept(self.standing_before(entry))
+        )
+
+    @cached_property
     def gate_files(self) -> tuple[str, ...]:
         """The changed files that steer the gate itself: its settings, and workflows that use it."""
         trees = (self.baseline.tree, self.head.tree)
         workflows = {path for tree in trees for path in tree.files(_WORKFLOWS)}
-        changed = [path for path in (settings.FILE, *sorted(workflows)) if self._differs(path)]
+        changed = [path for path in (settings.FILE, *sorted(workflows)) if self.differs(path)]
         return tuple(
             path
             for path in changed
@@ -111,16 +184,14 @@ class Plan:
     @property
     def _triggers(self) -> bool:
         trees, patterns = (
-            (self.baseline.tree, self.head.tree),
+            (self.baseline.read.hasher.tree, self.head.read.hasher.tree),
             self.baseline.settings.measure_all_on,
         )
-        return any(self._differs(path) for t in trees for glob in patterns for path in t.glob(glob))
+        return any(self.differs(path) for t in trees for glob in patterns for path in t.glob(glob))
 
-    def _differs(self, path: str) -> bool:
-        try:
-            return self.baseline.read.hasher.file(path) != self.head.read.hasher.file(path)
-        except CheckError:  # too large to compare, so not known to be the same
-            return True
+    def differs(self, path: str) -> bool:
+        before, after = (one.read.hasher.stamp(path) for one in (self.baseline, self.head))
+        return before != after or after == UNKNOWN
 
 
 def plan(head: Tree, base: Tree | None = None) -> Plan:

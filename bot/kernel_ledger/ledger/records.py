@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, PlainSerializer, ValidationError
 
+from kernel_ledger.claims import kind_of
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.devices import Device, Slug
 from kernel_ledger.core.problems import CheckError, Fault, Model, Problem
@@ -44,15 +47,17 @@ class Evidence(Model):
     reference: str | None = None
     ranges: dict[str, str] | None = None
     coverage: Literal["exhaustive", "sampled"] | None = None
+    swept: int | None = None  # how many values a sweep judged
     cases: int | None = None
     worst: Element | None = None
     notes: tuple[str, ...] | None = None  # shapes left out, a tensor with no guard band
     waived: str | None = None  # the contract's reason
 
-    # On the `runs` record:
+    # On the vital claim's record:
     driver: str | None = None
     compiler: str | None = None
     cc: int | None = None
+    opened: dict[str, str] | None = None  # the hash of each file that was read outside the revision
 
     # On a miss:
     detail: str | None = None  # what happened, in a sentence; or the compiler's output
@@ -74,6 +79,10 @@ class Record(Model):
     measured: Figure | None = None
     result: Result
     evidence: Evidence = Field(default_factory=Evidence)
+
+    @property
+    def kind(self) -> type[Claim]:
+        return kind_of(self.claim)
 
     @property
     def label(self) -> str:
@@ -104,17 +113,21 @@ class Entry(Model):
 
     @property
     def cc(self) -> int | None:
-        return self._runs.cc
+        return self._run.cc
+
+    @property
+    def opened(self) -> dict[str, str]:
+        return self._run.opened or {}
 
     @property
     def measured_on(self) -> Device:
         """The device as it was when this entry was measured."""
-        driver, compiler = self._runs.driver or "", self._runs.compiler or ""
+        driver, compiler = self._run.driver or "", self._run.compiler or ""
         return Device(slug=self.device, driver=driver, compiler=compiler, cc=self.cc)
 
     @property
-    def _runs(self) -> Evidence:
-        return next((r.evidence for r in self.records if r.claim == "runs"), None) or Evidence()
+    def _run(self) -> Evidence:
+        return next((r.evidence for r in self.records if r.kind.vital), None) or Evidence()
 
 
 class Finding(Model):
@@ -126,9 +139,39 @@ class Finding(Model):
     line: int | None = None
 
     @classmethod
+    def of(cls, problem: Problem) -> Finding:
+        place = problem.model_dump(include={"kernel", "file", "line"})
+        return cls(reason=problem.message, **place)
+
+    @classmethod
     def at(cls, contract: Contract, reason: str, key: str) -> Finding:
         place = contract.place
         return cls(kernel=contract.name, reason=reason, file=place.file, line=place.of(key))
+
+
+@dataclass(frozen=True)
+class Loosening:
+    finding: Finding
+    topic: str  # with the kernel, it names the same loosening at another commit
+    state: str = ""  # what a reviewer saw, where there is no telling stricter from looser
+
+    @property
+    def identity(self) -> tuple[str | None, str, str]:
+        return self.finding.kernel, self.topic, self.state
+
+
+class Trace(Model):
+    """What a measurement covered and touched. The gate needs it, and the ledger does not."""
+
+    kernel: str
+    device: Slug
+    revision: str
+    steady: bool = False  # every case gave the same bytes each time that it ran
+    left_out: tuple[str, ...] = ()  # the labels of cases that the device can't launch
+    unguarded: tuple[str, ...] = ()  # tensors that could have no guard band
+    opened: tuple[str, ...] = ()  # files; in a result file, only those outside the revision
+    reference_opened: tuple[str, ...] = ()
+    branches: tuple[tuple[str, int], ...] = ()  # changed `#if` bodies that were compiled
 
 
 class Profile(Model):
@@ -159,6 +202,10 @@ class Results(Model):
     devices: tuple[Device, ...] = ()
     records: tuple[KernelRecord, ...] = ()
     compiled: dict[str, str] = Field(default_factory=dict)  # revisions of those that fit no device
+    traces: tuple[Trace, ...] = ()
+    base_records: tuple[KernelRecord, ...] = ()  # the head's kernels, on the base's cases
+    base_traces: tuple[Trace, ...] = ()  # the gaps in `traces` that the base's kernels have too
+    not_tried: tuple[Finding, ...] = ()
     loosenings: tuple[Finding, ...] = ()
     forgeries: tuple[Finding, ...] = ()
     warnings: tuple[Finding, ...] = ()
@@ -172,7 +219,7 @@ _Stored = TypeVar("_Stored", Entry, Results)
 def dumps(value: Entry | Results) -> str:
     """Strict JSON, the same bytes for the same value. Evidence that does not apply is left out."""
     data = value.model_dump(mode="json")
-    for record in data["records"]:
+    for record in (*data["records"], *data.get("base_records", ())):
         record["evidence"] = {k: v for k, v in record["evidence"].items() if v is not None}
         if record["subject"] is None:
             del record["subject"]

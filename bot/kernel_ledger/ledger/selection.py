@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import fnmatch
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core.problems import CheckError, unknown
+from kernel_ledger.core.problems import CheckError, Problem, unknown
 from kernel_ledger.ledger.plan import Plan
 
 # A kernel's boundary and stress cases cost about as much as this many elements of model shapes.
@@ -52,19 +53,42 @@ def cost(contract: Contract) -> int:
     return _FIXED_COST + sum(math.prod(sorted(s)[-2:]) + math.prod(s) // 64 for s in sizes)
 
 
+def unrelated(plan: Plan, patterns: Sequence[str]) -> list[Problem]:
+    """The problems in contracts and entries that can't concern the kernels that were named."""
+    head = plan.head
+    known = [*head.contracts, *(problem.kernel for problem in head.problems if problem.kernel)]
+    # A file that can't be read might hold more kernels that a glob names, or the only one.
+    unsettled = [pattern for pattern in patterns if pattern not in known]
+    lost = any(not fnmatch.filter(known, pattern) for pattern in unsettled)
+
+    def concerns(problem: Problem) -> bool:
+        if problem.fault == "ledger":
+            names = [PurePosixPath(problem.file or "").stem]
+        elif problem.kernel:
+            names = [problem.kernel]
+        elif lost or problem not in head.read.problems:
+            return True
+        else:
+            words = re.findall(r"[\w${}]+", head.text(problem.file or "")) if unsettled else []
+            return any(fnmatch.filter(words, pattern) for pattern in unsettled)
+        return any(fnmatch.filter(names, pattern) for pattern in patterns)
+
+    return [problem for problem in head.problems if patterns and not concerns(problem)]
+
+
 def select(
     plan: Plan, patterns: Sequence[str] = (), backend: str | None = None, shard: Shard | None = None
 ) -> list[str]:
     known = [*plan.head.contracts, *(p.kernel for p in plan.head.problems if p.kernel)]
     unreadable = any(p.kernel is None for p in plan.head.read.problems)
     for pattern in patterns:
-        if not unreadable and not any(fnmatchcase(name, pattern) for name in known):
+        if not unreadable and not any(fnmatch.fnmatchcase(name, pattern) for name in known):
             raise CheckError(unknown("kernel", pattern, known))
     chosen = {
         name: plan.head.contracts[name]
         for name in plan.kernels
-        if backend in (None, plan.head.contracts[name].code.backend)
-        and (not patterns or any(fnmatchcase(name, pattern) for pattern in patterns))
+        if backend in (None, plan.head.contracts[name].code.backend.name)
+        and (not patterns or any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns))
     }
     if backend and not chosen and plan.base is None and not plan.head.problems:
         raise CheckError(f"--backend {backend} leaves no kernel to measure")

@@ -20,6 +20,7 @@ class Settings(Keys):
 
     version: Literal[1] = 1
     measure_all_on: Paths = []  # globs of files whose change measures every kernel
+    require_contracts: Paths = []  # globs of files where a change that is not tried needs approval
     devices: Names | None = None  # where a changed kernel must be measured
     approvers: Names = []  # logins that may approve, whatever their role
     approver_roles: Names = []  # roles that may approve, beside admin and maintain

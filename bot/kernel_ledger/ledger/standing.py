@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from kernel_ledger.contracts.claims import BIT_STABLE
+from kernel_ledger.backends import BACKENDS
+from kernel_ledger.claims import KINDS
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core.includes import closure
+from kernel_ledger.core.tree import Tree
 from kernel_ledger.ledger.plan import Snapshot
 from kernel_ledger.ledger.records import Entry
 
 State = Literal["audited", "stale", "failing", "waived", "unmeasured"]
-
-PREFERRED_WITHIN = 1e-3
 
 
 @dataclass(frozen=True)
@@ -37,29 +36,39 @@ def standings(snapshot: Snapshot) -> list[Standing]:
         entries = {slug: snapshot.ledger.get(slug, name) for slug in devices}
         slugs = [slug for slug, entry in entries.items() if entry or contract.fits(devices[slug])]
         for slug in slugs:
-            state = _state(contract, snapshot.revisions[name], entries[slug])
-            found.append(Standing(name, slug, state, state == "audited" and _tight(contract)))
+            state = _state(snapshot, contract, entries[slug])
+            preferred = state == "audited" and any(k.makes_preferred(contract) for k in KINDS)
+            found.append(Standing(name, slug, state, preferred))
         if not slugs:
             found.append(Standing(name, None, "unmeasured", preferred=False))
     return found
 
 
 def uncontracted(snapshot: Snapshot) -> list[str]:
-    """GPU sources that no contract names or includes. A project inside this one has its own."""
-    tree, used = snapshot.tree, set()
-    for code in {contract.code for contract in snapshot.contracts.values()}:
-        used.update(closure(tree, code.sources, code.include))
-    sources = [path for suffix in ("wgsl", "cu") for path in tree.glob(f"**/*.{suffix}")]
-    inner = {
-        path.partition("/contracts/")[0] + "/" for path in tree.glob("*/**/contracts/**/*.y*ml")
-    }
-    return sorted(path for path in set(sources) - used if not path.startswith(tuple(inner)))
+    """GPU sources that no contract names or includes."""
+    tree, hasher = snapshot.tree, snapshot.read.hasher
+    used = {path for contract in snapshot.contracts.values() for path in hasher.paths(contract)}
+    # By their names alone, since reading every file would be slow.
+    sources = [p for p in tree.versioned for one in BACKENDS.values() if one.holds_kernels(p, "")]
+    inner = inner_projects(tree)
+    return sorted(path for path in set(sources) - used if not path.startswith(inner))
 
 
-def _state(contract: Contract, revision: str, entry: Entry | None) -> State:
+def inner_projects(tree: Tree) -> tuple[str, ...]:
+    """The folders that have contracts of their own."""
+    found = (
+        path
+        for path in tree.versioned
+        if "/contracts/" in path and path.endswith((".yml", ".yaml"))
+    )
+    return tuple({path.partition("/contracts/")[0] + "/" for path in found})
+
+
+def _state(snapshot: Snapshot, contract: Contract, entry: Entry | None) -> State:
     if entry is None:
         return "unmeasured"
-    if entry.revision != revision:
+    reads_the_same = all(snapshot.read.hasher.stamp(k) == v for k, v in entry.opened.items())
+    if entry.revision != snapshot.revisions[contract.name] or not reads_the_same:
         return "stale"
     records = {record.label: record for record in entry.records}
     missed = {record.label for record in entry.records if record.result != "pass"}
@@ -70,13 +79,3 @@ def _state(contract: Contract, revision: str, entry: Entry | None) -> State:
     if not missed:
         return "audited"
     return "waived" if entry.passing and missed <= contract.waive.keys() else "failing"
-
-
-def _tight(contract: Contract) -> bool:
-    """Whether a dispatcher can swap the kernel in without anyone noticing."""
-    outputs = contract.op.outputs
-    bounds = [
-        contract.bound(m, output) for m in ("max_absolute", "max_relative") for output in outputs
-    ]
-    close = all(bound is not None and bound <= PREFERRED_WITHIN for bound in bounds)
-    return BIT_STABLE in contract.claims or (close and contract.relative_floor <= 1)

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernel_ledger.contracts.claims import BIT_STABLE, METRICS
 from kernel_ledger.contracts.reading import Contracts
 from kernel_ledger.core.devices import NO_DEVICE, Device
 from kernel_ledger.core.problems import CheckError, Problem
@@ -88,9 +87,9 @@ def changes(
 
 def _settled(old: Entry, new: Entry) -> Entry:
     """The new entry, with the old records wherever nothing but noise tells them apart."""
-    if (old.revision, old.measured_on) != (new.revision, new.measured_on):
+    if (old.revision, old.measured_on, old.opened) != (new.revision, new.measured_on, new.opened):
         return new
-    steady = any(r.claim == BIT_STABLE.name and r.result == "pass" for r in new.records)
+    steady = any(r.kind.reproducible and r.result == "pass" for r in new.records)
     earlier = {record.label: record for record in old.records}
     records = [
         earlier[r.label] if r.label in earlier and _only_jitters(earlier[r.label], r, steady) else r
@@ -107,10 +106,10 @@ def _only_jitters(old: Record, new: Record, steady: bool) -> bool:
     if old.evidence.coverage != new.evidence.coverage:
         # A sample that finds nothing worse adds nothing to a sweep.
         return old.evidence.coverage == "exhaustive" and new.measured <= old.measured
-    if new.claim == "speedup":
-        return math.isclose(old.measured, new.measured, rel_tol=0.5)
-    if new.claim not in (*METRICS, "stress", "parity"):
-        return True  # a count of faults, which the result sums up
+    if new.kind.counts_faults:
+        return True  # the result sums that up
+    if new.kind.jitter:
+        return math.isclose(old.measured, new.measured, rel_tol=1 - 1 / new.kind.jitter)
     # Even a steady kernel's figures move in their last digits with the host's maths library.
     return math.isclose(old.measured, new.measured, rel_tol=1e-3 if steady else 0.75)
 

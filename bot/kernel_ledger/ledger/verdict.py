@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kernel_ledger.contracts.claims import Claim
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.revision import PROTOCOL
 from kernel_ledger.core.devices import NO_DEVICE, Device
 from kernel_ledger.core.problems import Problem
-from kernel_ledger.ledger import diff
+from kernel_ledger.ledger import diff, untried
+from kernel_ledger.ledger.forgeries import forgeries
 from kernel_ledger.ledger.loosenings import loosenings
 from kernel_ledger.ledger.plan import Plan
 from kernel_ledger.ledger.records import (
     Finding,
     KernelRecord,
     Profile,
-    Record,
     Result,
     Results,
+    Trace,
     Verdict,
 )
 
@@ -41,6 +42,15 @@ class Measurement:
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Finding, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    base_records: tuple[KernelRecord, ...] = ()
+    base_traces: tuple[Trace, ...] = ()
+
+    @property
+    def passes(self) -> bool:
+        """Whether kernels were launched, and nothing was found wrong."""
+        failed = any(record.result == "fail" for record in self.records)
+        return bool(self.traces) and not (failed or self.problems)
 
     @classmethod
     def of(cls, parts: Sequence[Measurement]) -> Measurement:
@@ -51,6 +61,9 @@ class Measurement:
             tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
             tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
             tuple(profile for part in parts for profile in part.profiles),
+            tuple(trace for part in parts for trace in part.traces),
+            tuple(record for part in parts for record in part.base_records),
+            tuple(trace for part in parts for trace in part.base_traces),
         )
 
 
@@ -73,12 +86,12 @@ class Judgement:
     def failures(self) -> list[KernelRecord]:
         """The misses, without the claims that a kernel did not run far enough to be measured on."""
         failed = [row.after for row in self.rows if row.after.result == "fail"]
-        stopped = {(r.kernel, r.device) for r in failed if r.claim == "runs"}
+        stopped = {(r.kernel, r.device) for r in failed if r.kind.vital}
         return [
             record
             for record in failed
             if record.measured is not None
-            or record.claim == "runs"
+            or record.kind.vital
             or (record.kernel, record.device) not in stopped
         ]
 
@@ -90,26 +103,22 @@ def result_of(contract: Contract, claim: Claim, measured: float | None) -> Resul
 
 
 def judge(
-    plan: Plan, measurement: Measurement, kernels: Collection[str], shard: str = "1/1"
+    plan: Plan,
+    measurement: Measurement,
+    kernels: Collection[str],
+    shard: str = "1/1",
+    unrelated: Collection[Problem] = (),
 ) -> Judgement:
-    """`kernels` are those of the plan that the measurement had to cover."""
+    """`kernels` are those of the plan that the measurement had to cover.
+
+    `unrelated` are the head's problems that lie outside what was asked for. They only warn.
+    """
     records = measurement.records
-    forgeries = tuple(_forgeries(plan, records))
-    gaps = _gaps(plan, measurement, kernels)
-    errors = tuple(dict.fromkeys((*plan.head.problems, *measurement.problems, *gaps)))
-    loosened = tuple(one.finding for one in loosenings(plan, measurement.devices, kernels))
-
-    verdict: Verdict = "pass"
-    if forgeries or any(record.result == "fail" for record in records):
-        verdict = "refused"
-    elif errors:
-        verdict = "error"
-    elif loosened:
-        verdict = "needs_approval"
-
-    results = Results(
+    problems = [problem for problem in plan.head.problems if problem not in unrelated]
+    gaps = (*_gaps(plan, measurement, kernels), *_unkept_promises(plan, measurement))
+    found = Results(
         version=1,
-        verdict=verdict,
+        verdict="error",
         base=plan.base.tree.commit if plan.base else None,
         head=plan.head.tree.commit,
         protocol=PROTOCOL,
@@ -117,13 +126,32 @@ def judge(
         devices=measurement.devices,
         records=records,
         compiled=dict(measurement.compiled),
-        loosenings=loosened,
-        forgeries=forgeries,
-        warnings=measurement.warnings,
-        errors=errors,
+        traces=measurement.traces,
+        base_records=measurement.base_records,
+        base_traces=measurement.base_traces,
+        forgeries=tuple(forgeries(plan, records, measurement.traces)),
+        warnings=(*measurement.warnings, *map(Finding.of, unrelated)),
+        errors=tuple(dict.fromkeys((*problems, *measurement.problems, *gaps))),
         profiles=measurement.profiles,
     )
-    entries = [plan.baseline.ledger.get(r.device, r.kernel) for r in records if r.claim == "runs"]
+    loosened = tuple(dict.fromkeys(one.finding for one in loosenings(plan, found, kernels)))
+    not_tried = (*untried.uncompiled(plan, found.traces, kernels), *untried.left_out(plan, found))
+
+    verdict: Verdict = "pass"
+    if found.forgeries or any(record.result == "fail" for record in records):
+        verdict = "refused"
+    elif found.errors:
+        verdict = "error"
+    elif loosened:
+        verdict = "needs_approval"
+    results = found.model_copy(
+        update={
+            "verdict": verdict,
+            "loosenings": loosened,
+            "not_tried": tuple(dict.fromkeys(not_tried)),
+        }
+    )
+    entries = [plan.baseline.ledger.get(r.device, r.kernel) for r in records if r.kind.vital]
     return Judgement(
         results,
         diff.rows(plan, records),
@@ -141,31 +169,31 @@ def unjudged(problem: Problem, shard: str = "1/1") -> Judgement:
     )
 
 
-def _forgeries(plan: Plan, records: Sequence[KernelRecord]) -> Iterator[Finding]:
-    measured: dict[tuple[str, str, str], list[Record]] = {}
-    for record in records:
-        measured.setdefault((record.kernel, record.device, record.revision), []).append(record)
-    for path, entry in plan.edited.items():
-        if truth := measured.get((entry.kernel, entry.device, entry.revision)):
-            said, found = ({_gist(r) for r in some} for some in (entry.records, truth))
-            if labels := sorted({label for label, _, _ in said ^ found}):
-                reason = (
-                    f"its edited entry for {entry.device} differs from the measurement in "
-                    f"{', '.join(labels)}; undo the edit, or write it with `kernel-ledger seed`"
-                )
-                yield Finding(kernel=entry.kernel, reason=reason, file=path)
-
-
-def _gist(record: Record) -> tuple[str, float, str]:
-    """What an entry vouches for. A figure that belies its own pass vouches for nothing."""
-    belied = record.result == "pass" and not 0 <= (diff.share(record) or 0) <= 1
-    return record.label, record.bound, "" if belied else record.result
+def _unkept_promises(plan: Plan, measurement: Measurement) -> Iterator[Problem]:
+    """A kernel that meets its own contract must have been tried on the base's cases too."""
+    failed = {(r.kernel, r.device) for r in measurement.records if r.result == "fail"}
+    explained = {problem.kernel for problem in measurement.problems if problem.fault != "coverage"}
+    tried = {(r.kernel, r.device, r.label) for r in measurement.base_records}
+    for run in (record for record in measurement.records if record.kind.vital):
+        kernel, device = run.kernel, run.device
+        due = (kernel, device) not in failed and kernel not in explained
+        promise = plan.promise_of(kernel) if due else None
+        if promise and any((kernel, device, c.label) not in tried for c in promise.claims):
+            message = (
+                f"its cases changed, and the base's were not tried on {device}; "
+                "measure again, with `--base`"
+            )
+            yield promise.error(message, fault="results").problem
 
 
 def _gaps(plan: Plan, measurement: Measurement, kernels: Collection[str]) -> Iterator[Problem]:
     """Not measured is never passed."""
     if not any(one.contracts or one.problems for one in (plan.head, plan.baseline)):
         yield NO_CONTRACTS
+    for file in dict.fromkeys(one.place.file for one in plan.head.contracts.values() if plan.base):
+        if submodule := plan.head.read.hasher.tree.submodule_of(file):
+            cause = f"is in the submodule {submodule}, so it can't be compared with the base's"
+            yield Problem(file=file, message=f"{cause}; keep contracts in this repository")
     labels: dict[str, dict[str, set[str]]] = {}
     for record in measurement.records:
         labels.setdefault(record.kernel, {}).setdefault(record.device, set()).add(record.label)
@@ -173,13 +201,15 @@ def _gaps(plan: Plan, measurement: Measurement, kernels: Collection[str]) -> Ite
     for name in (name for name in kernels if name not in explained):
         contract, found = plan.head.contracts[name], labels.get(name, {})
         wanted = {device: contract.claims for device in found if device != NO_DEVICE}
-        if not wanted and "runs" not in found.get(NO_DEVICE, ()):
+        alone = [claim for claim in contract.claims if not claim.needs_device]
+        broken = any(c.vital and c.label in found.get(NO_DEVICE, ()) for c in contract.claims)
+        if not wanted and not broken:
             unfit = contract.devices and not any(map(contract.fits, measurement.devices))
             if not (unfit and name in measurement.compiled):
                 message = f"was not measured: no {contract.code.platform} device reported it"
                 yield contract.error(message, fault="coverage").problem
-            elif contract.guard:
-                wanted = {NO_DEVICE: (contract.guard,)}
+            elif alone:
+                wanted = {NO_DEVICE: tuple(alone)}
         for device, claims in wanted.items():
             if lacking := [c.label for c in claims if c.label not in found.get(device, ())]:
                 message = f"has no record of {', '.join(lacking)} on {device}; measure again"

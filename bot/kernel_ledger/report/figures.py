@@ -4,44 +4,25 @@ from __future__ import annotations
 
 import math
 
+from kernel_ledger.core.words import count, number
 from kernel_ledger.ledger.diff import DriverChange, share
 from kernel_ledger.ledger.records import Element, Record
 
-# Their figures count faults, which reads better as a word.
-YES_OR_NO = ("runs", "memory", "bit_stable", "guard")
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    if value is None:
-        return "–"
-    if math.isnan(value):
-        return "NaN"
-    return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+__all__ = ["bound", "count", "driver", "element", "headline", "measured", "number", "story", "used"]
 
 
 def measured(record: Record) -> str:
-    if record.measured is None:
-        return "not measured"
-    if record.claim in YES_OR_NO:
-        return "broken" if record.measured else "holds"
-    # Three digits may make a miss look like its bound.
-    close = record.result != "pass" and number(record.measured) == number(record.bound)
-    return number(record.measured, 9 if close else 3) + ("×" if record.claim == "speedup" else "")
+    return "not measured" if record.measured is None else record.kind.worded_figure(record)
 
 
 def bound(record: Record) -> str:
-    if record.claim in YES_OR_NO:
-        return ""
-    if record.claim == "speedup":
-        return f"≥ {number(record.bound, 6)}×"
-    strict = record.claim == "parity" and (record.subject or "").endswith(", absolute")
-    return f"{'<' if strict else '≤'} {number(record.bound, 6)}"
+    return record.kind.worded_bound(record)
 
 
 def used(record: Record) -> str:
     """The share of its claim that a record uses."""
     part = share(record)
-    if part is None or record.claim in YES_OR_NO:
+    if part is None or record.kind.counts_faults:
         return ""
     if part == math.inf:
         return "∞"
@@ -62,13 +43,7 @@ def headline(record: Record) -> str:
     """A miss in a few words."""
     if record.measured is None:
         return f"{record.label} was not measured"
-    if record.claim in YES_OR_NO:
-        return f"{record.label} does not hold"
-    if record.claim == "stress" and record.measured == math.inf:
-        return "stress: the result is wrong on hard inputs inside the domain"
-    if record.claim == "stress":
-        return f"stress: the error is {measured(record)} times what the conditioning allows"
-    return f"{record.label} is {measured(record)}, and the claim is {bound(record)}"
+    return record.kind.worded_miss(record)
 
 
 def story(record: Record) -> list[tuple[str, str]]:
@@ -97,7 +72,3 @@ def driver(change: DriverChange) -> str:
         f"{what} {was or 'unknown'} → {now or 'unknown'}" for what, was, now in pairs if was != now
     ]
     return f"{new.slug}: {'; '.join(changed)}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -63,7 +63,7 @@ def _findings(results: Results) -> Iterator[_Test]:
             placed = Problem(kernel=one.kernel, file=one.file, line=one.line, message=one.reason)
             yield _Test(_GATE, one.kernel, f"{title} {index}", "failure", str(placed))
     for kernel in results.compiled:
-        yield _Test(_GATE, kernel, "runs", "skipped", "only compiled, since no device fits")
+        yield _Test(_GATE, kernel, "measured", "skipped", "only compiled, since no device fits")
 
 
 def _case(test: _Test) -> Markup:

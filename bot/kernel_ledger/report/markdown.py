@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from kernel_ledger.core.words import count
 from kernel_ledger.ledger.records import Finding, KernelRecord, Verdict
 from kernel_ledger.ledger.verdict import Judgement
 from kernel_ledger.report import markdown_sections as sections
-from kernel_ledger.report.figures import count, used
+from kernel_ledger.report.figures import used
 from kernel_ledger.report.markdown_text import Section, code, fit, prose
 
 COMMENT_BYTES = 59_900  # with a hidden marker, within 60,000
@@ -74,6 +75,8 @@ def headline(outcome: Outcome) -> str:
         held = f"{kernels[0]} meets its claims"
     else:
         held = f"{len(kernels):,} kernels meet their claims"
+    if results.not_tried:
+        held += f"; {count(len(results.not_tried), 'thing')} not tried"
     return f"Passed{', with approval' if results.loosenings else ''}: {held}"
 
 
@@ -90,6 +93,7 @@ def comment(outcome: Outcome, budget: int = COMMENT_BYTES, *, report_only: bool 
         sections.errors(judgement),
         _loosenings(outcome),
         sections.listed(None, [a for a in outcome.approvals if a.void and outcome.awaited], _void),
+        sections.not_tried(judgement),
         sections.claim_changes(judgement),
         sections.drivers(judgement),
         *sections.ledger_diff(judgement),
@@ -104,7 +108,7 @@ def _next_step(outcome: Outcome) -> str:
     match outcome.verdict:
         case "refused" if judgement.failures:
             fix = "**Next:** fix the kernel and push."
-            if any(record.claim in ("runs", "memory", "stress") for record in judgement.failures):
+            if any(not record.kind.keys for record in judgement.failures):
                 return fix  # these have no bound to raise
             return f"{fix} If this is intended, loosen the claim, and ask a maintainer to approve."
         case "refused":

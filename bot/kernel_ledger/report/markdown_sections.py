@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from kernel_ledger.claims import kind_of
+from kernel_ledger.core import words
 from kernel_ledger.core.devices import NO_DEVICE
 from kernel_ledger.core.problems import Problem
 from kernel_ledger.ledger.diff import ClaimChange, Row
@@ -15,6 +17,7 @@ from kernel_ledger.report.markdown_text import Section, block, code, fold, prose
 
 OPEN_FAILURES = 3  # more are folded, so that the rest of the comment can still be found
 OPEN_ROWS = 12
+OPEN_NOT_TRIED = 8
 
 _TITLES = {"worst": "Worst element", "case": "In the case", "smallest": "Smallest failing shape"}
 _Item = TypeVar("_Item")
@@ -49,7 +52,20 @@ def warnings(judgement: Judgement) -> Section:
 
     def show(count: int) -> str:
         lines = "\n".join(f"- ⚠️ {finding(one)}" for one in found[:count])
-        return fold(figures.count(len(found), "warning"), lines)
+        return fold(words.count(len(found), "warning"), lines)
+
+    return Section(len(found), show)
+
+
+def not_tried(judgement: Judgement) -> Section:
+    found = judgement.results.not_tried
+
+    def show(count: int) -> str:
+        lines = [f"- {finding(one)}" for one in found[:count]]
+        parts = ["### Not tried", "\n".join(lines[:OPEN_NOT_TRIED])]
+        if rest := lines[OPEN_NOT_TRIED:]:
+            parts.append(fold(f"{len(found) - OPEN_NOT_TRIED:,} more", "\n".join(rest)))
+        return "\n\n".join(parts)
 
     return Section(len(found), show)
 
@@ -77,7 +93,7 @@ def claim_changes(judgement: Judgement) -> Section:
         def bound(value: float | None) -> str:
             if value is None:
                 return "not claimed"
-            return "claimed" if change.label in figures.YES_OR_NO else figures.number(value, 6)
+            return "claimed" if kind_of(change.label).counts_faults else words.number(value, 6)
 
         return [code(change.kernel), code(change.label), bound(change.before), bound(change.after)]
 
@@ -118,7 +134,7 @@ def ledger_diff(judgement: Judgement) -> tuple[Section, Section]:
         return "\n\n".join(parts)
 
     def show_steady(count: int) -> str:
-        summary = figures.count(len(steady), "other record" if changed else "record")
+        summary = words.count(len(steady), "other record" if changed else "record")
         return fold(summary, _rows(steady[:count], several))
 
     return Section(len(changed), show_changed), Section(len(steady), show_steady)
@@ -130,7 +146,7 @@ def footer(judgement: Judgement, commit: str, run_url: str | None) -> str:
     if slugs:
         parts[0] += f" on {', '.join(map(code, slugs[:8]))}{', …' if slugs[8:] else ''}"
     if judgement.skipped:
-        parts.append(f"{figures.count(judgement.skipped, 'kernel')} unchanged, and not measured")
+        parts.append(f"{words.count(judgement.skipped, 'kernel')} unchanged, and not measured")
     if run_url and judgement.failures:
         parts.append(f"[HTML report and failing tensors]({run_url}#artifacts)")
     elif run_url:
@@ -147,11 +163,11 @@ def _placed(kernel: str | None, text: str, file: str | None, line: int | None) -
 
 def _failing_kernel(records: Sequence[KernelRecord]) -> str:
     # A crash explains the rest, and a miss on ordinary inputs is plainer than one under stress.
-    first, *others = sorted(records, key=lambda r: (r.claim != "runs", r.claim == "stress"))
+    first, *others = sorted(records, key=lambda r: (not r.kind.vital, _is_implicit_bound(r)))
     device = "" if first.device == NO_DEVICE else f" on {code(first.device)}"
     parts = [f"### {code(first.kernel)}{device}", _miss(first)]
     if others:
-        more = f"It also misses {figures.count(len(others), 'other claim')}"
+        more = f"It also misses {words.count(len(others), 'other claim')}"
         parts.append(fold(more, "\n\n".join(map(_miss, others[:8]))))
     return "\n\n".join(parts)
 
@@ -168,22 +184,23 @@ def _miss(record: KernelRecord) -> str:
                 code(text, 300) if title in ("where", "worst", "case", "smallest") else prose(text)
             )
             lines.append(f"- {_TITLES.get(title, title.capitalize())}: {shown}")
-    headline = "It does not compile or run" if record.claim == "runs" else figures.headline(record)
-    parts = [f"**{prose(headline)}**", "\n".join(lines), *blocks]
+    parts = [f"**{prose(figures.headline(record))}**", "\n".join(lines), *blocks]
     return "\n\n".join(filter(None, parts))
 
 
 def _notable(row: Row) -> bool:
     after = row.after
     if after.result != "pass":
-        return after.measured is not None or after.claim == "runs"  # the rest follows from those
+        return after.measured is not None or after.kind.vital  # the rest follows from those
     if row.before and row.before.result != "pass":
         return True
     # That a kernel runs, or is far from the bound under stress, is no news.
-    expected = after.claim in figures.YES_OR_NO or (
-        after.claim == "stress" and (row.share or 0) < 0.5
-    )
+    expected = after.kind.counts_faults or (_is_implicit_bound(after) and (row.share or 0) < 0.5)
     return row.changed and not expected
+
+
+def _is_implicit_bound(record: KernelRecord) -> bool:
+    return not (record.kind.keys or record.kind.counts_faults)
 
 
 def _rows(rows: Sequence[Row], with_device: bool) -> str:

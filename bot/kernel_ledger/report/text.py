@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from kernel_ledger.core.devices import NO_DEVICE
 from kernel_ledger.core.problems import Problem
+from kernel_ledger.core.words import count
 from kernel_ledger.ledger.diff import Row
 from kernel_ledger.ledger.records import Finding, KernelRecord
 from kernel_ledger.ledger.verdict import Judgement, Measurement
 from kernel_ledger.report import figures
-from kernel_ledger.report.figures import count
 
 Tone = Literal["bold", "dim", "good", "bad", "warn"]
 
@@ -31,6 +31,7 @@ _ACTIVE = re.compile(
     rf"|(?<![\w>]):(?=:)|:(?=:(?:{_COMMANDS})\b)|#(?=#\[)",
     re.IGNORECASE,
 )
+_MOST_NOT_TRIED = 8
 _MARKS = {"pass": Span("✓", "good"), "fail": Span("✗", "bad"), "waived": Span("!", "warn")}
 _AT_FAULT = {
     "contract": "contract",
@@ -87,6 +88,7 @@ def judgement(judged: Judgement) -> Iterator[Line]:
 
     yield from _failures(judged.failures)
     yield from findings("warning", "warn", results.warnings)
+    yield from _not_tried(results.not_tried)
     yield from findings("needs approval", "warn", results.loosenings)
     yield from findings("forged entry", "bad", results.forgeries)
     yield from problems(results.errors)
@@ -117,6 +119,12 @@ def findings(title: str, tone: Tone, found: Sequence[Finding]) -> Iterator[Line]
         yield line()
 
 
+def _not_tried(found: Sequence[Finding]) -> Iterator[Line]:
+    rest = len(found) - _MOST_NOT_TRIED
+    more = [Finding(reason=f"and {rest:,} more, which `--json` lists")] if rest > 1 else []
+    return findings("not tried", "warn", [*found[:_MOST_NOT_TRIED], *more] if more else found)
+
+
 def problems(found: Sequence[Problem]) -> Iterator[Line]:
     # A missing device is one error, however many kernels it stops.
     alike: dict[object, list[Problem]] = {}
@@ -144,7 +152,7 @@ def _summary(kernels: Mapping[str, Sequence[Row]]) -> Iterator[list[str | Span]]
         telling = [
             row for row in rows if row.after.result != "pass" and row.after.measured is not None
         ]
-        bounded = [row for row in rows if row.after.claim not in (*figures.YES_OR_NO, "stress")]
+        bounded = [row for row in rows if row.after.kind.keys and not row.after.kind.counts_faults]
         moved = [row for row in bounded if row.before and row.changed]
         shown = rows if len(kernels) == 1 else telling or moved or (bounded or rows)[:1]
         for index, row in enumerate(shown):
@@ -200,9 +208,11 @@ def _verdict(judged: Judgement) -> Line:
         return line(
             span("NEEDS APPROVAL", "warn"), f"  {what}; a maintainer must review the change"
         )
+    but = f"; {count(len(results.not_tried), 'thing')} not tried" if results.not_tried else ""
     if not (results.records or judged.kernels):
-        return line(span("PASS", "good"), "  no kernel to measure")
+        return line(span("PASS", "good"), f"  no kernel to measure{but}")
     launched = {record.kernel for record in results.records if record.device != NO_DEVICE}
     return line(
-        span("PASS", "good"), f"  {count(len(launched), 'kernel')} measured, within every claim"
+        span("PASS", "good"),
+        f"  {count(len(launched), 'kernel')} measured, within every claim{but}",
     )

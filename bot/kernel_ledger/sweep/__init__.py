@@ -1,7 +1,8 @@
 """Sweeps: an elementwise kernel on every value in its range, a block at a time.
 
-A sweep only nominates its worst inputs, with the outputs that it saw. `Accuracy` confirms them.
-`space` puts the inputs in order, `cuda` sweeps without leaving the GPU, and `host` does the rest.
+A sweep only nominates its worst inputs, with the outputs that it saw. The numeric claims'
+judge confirms them.
+`space` puts the inputs in order, `drivers` may sweep on the GPU, and `host` does the rest.
 """
 
 from __future__ import annotations
@@ -16,32 +17,34 @@ import numpy as np
 from kernel_ledger.backends.base import UnlaunchableError
 from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.inputs import Tensors
-from kernel_ledger.cases.shapes import Cases
+from kernel_ledger.claims.numeric import tightest
 from kernel_ledger.core import floats
-from kernel_ledger.engine.accuracy import Accuracy
+from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.ops.model import Values
-from kernel_ledger.sweep import cuda, host
+from kernel_ledger.sweep import drivers, host
 from kernel_ledger.sweep.judge import Judge
 from kernel_ledger.sweep.space import Candidate, Findings, Report, Space
 
 MOST_POINTS = 2**32
 _MOST_CHEAP_LAUNCHES = 2**22
-_FEW_POINTS = 2**22  # The host judges so many sooner than nvcc compiles a judge.
+_FEW_POINTS = 2**22  # The host judges so many sooner than a GPU's judge compiles.
 _SAME_FIGURE = 1e-4  # relative; more than the last place of a reference explains
 
 
 class Sweep:
     """Make it before the kernel's first launch, so that its judge compiles meanwhile."""
 
-    def __init__(self, accuracy: Accuracy, cases: Cases, exhaustive: bool) -> None:
-        self.accuracy, self.cases = accuracy, cases
-        self.contract, self.kernel = accuracy.contract, accuracy.kernel
-        self.space = Space.of({name: one.range for name, one in accuracy.maker.sources.items()})
+    def __init__(self, runner: CaseRunner, exhaustive: bool) -> None:
+        self.runner, self.cases = runner, runner.cases
+        self.contract, self.kernel = runner.contract, runner.kernel
+        self.space = Space.of({name: one.range for name, one in runner.maker.sources.items()})
         self.due = self._is_possible() and (exhaustive or self._is_cheap())
         self._gpu = None
-        if self.due and cuda.can_judge(self.kernel) and self.space.total > _FEW_POINTS:
-            self._gpu = cuda.GpuSweep(
-                accuracy.reference.root, self.kernel, self.space, cases.stated[0]
+        large = self.due and self.space.total > _FEW_POINTS
+        self._driver = drivers.judging(self.kernel) if large else None
+        if self._driver:
+            self._gpu = self._driver.GpuSweep(
+                runner.reference.root, self.kernel, self.space, self.cases.stated[0]
             )
 
     def candidates(self, cores: int) -> Iterator[tuple[Case, Tensors]]:
@@ -59,10 +62,8 @@ class Sweep:
     def _is_possible(self) -> bool:
         op, inputs = self.contract.op, self.contract.inputs.values()
         return (
-            op.kind == "elementwise"
-            and len({tensor.shape for tensor in op.tensors.values()}) == 1
+            op.pointwise
             and not any(one.encode for one in inputs)
-            and bool(self.contract.numeric)
             and self.space.total <= MOST_POINTS
         )
 
@@ -70,7 +71,7 @@ class Sweep:
         axes = self.space.axes.values()
         if self.space.total <= 2**16 and all(axis.dtype.bits <= 16 for axis in axes):
             return True
-        if self.contract.code.backend != "cuda" or self.contract.op.reference:
+        if not (self.contract.code.backend.judging_module and self.contract.op.formula):
             return False
         return self.space.blocks(self._longest_case) <= _MOST_CHEAP_LAUNCHES
 
@@ -85,13 +86,16 @@ class Sweep:
     def _launches(self, params: Values, lengths: Iterable[int]) -> list[Case]:
         """Those that meet `requires` and come nearest to these lengths, and the contract's own."""
         fitted = self.cases.of(
-            UNIFORM, [{"n": n, **params} for n in lengths], self.cases.choices[:1]
+            UNIFORM,
+            [{self.contract.op.sizes[0]: n, **params} for n in lengths],
+            self.cases.choices[:1],
         )
         return [*fitted, *(case for case in self.cases.stated if case.params == params)]
 
     def _blocks(self, params: Values) -> list[Case]:
         """The best first. The others are for a device that can't launch it."""
-        best = min(cuda.BLOCK if self._gpu else host.block_length(self.contract), self.space.total)
+        length = self._driver.BLOCK if self._driver else host.block_length(self.contract)
+        best = min(length, self.space.total)
         if self.kernel.context.caveat:
             # A launch longer than any case could meet the device's quirk, and look like a fault.
             best = min(best, self._longest_case)
@@ -120,16 +124,15 @@ class Sweep:
             findings = self._gpu.run(block, report)
             if all(self._borne_out(block, key, one) for key, one in findings.worst.items()):
                 return findings
-        return host.run(
-            self.kernel, Judge(self.accuracy.reference, self.space, block), cores, report
-        )
+        return host.run(self.kernel, Judge(self.runner.reference, self.space, block), cores, report)
 
     def _borne_out(self, block: Case, key: tuple[str, str], candidate: Candidate) -> bool:
         """An error that only the GPU's reference sees may have crowded out a real one."""
-        judge = Judge(self.accuracy.reference, self.space, block)
+        judge = Judge(self.runner.reference, self.space, block)
         judge.take(candidate.place, candidate.outputs)
         output, metric = key
-        figure, bound = judge.record(output, metric), self.contract.bound(metric, output) or 0
+        claim = tightest(self.contract, metric, output)
+        figure, bound = judge.record(output, metric), claim.bound if claim else 0
         if max(figure, candidate.figure) > bound:
             return figure > bound
         return math.isclose(figure, candidate.figure, rel_tol=_SAME_FIGURE)

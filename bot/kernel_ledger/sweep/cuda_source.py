@@ -9,11 +9,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from kernel_ledger.contracts.claims import METRICS
+from kernel_ledger.claims.numeric import METRICS, numeric_claims
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType, Number
-from kernel_ledger.core.expressions import Expression
+from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.ops import formulas
 from kernel_ledger.sweep.space import FILL, Axis, Space
 
@@ -39,12 +39,12 @@ _SPELLINGS = {
 
 def param_names(contract: Contract) -> list[str]:
     """What the formula uses besides the inputs. These are passed at the launch."""
-    return sorted(_formula(contract).names - contract.inputs.keys())
+    return sorted(_formula(contract).expression.names - contract.inputs.keys())
 
 
 def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
     dtype, params = contract.dtypes["out"], param_names(contract)
-    claimed = {claim.name for claim in contract.numeric}
+    claimed = {claim.name for claim in numeric_claims(contract)}
     return {
         "THREADS": THREADS,
         "RESIDENT": _RESIDENT,
@@ -54,7 +54,7 @@ def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
         "PARAM_COUNT": max(len(params), 1),
         "FORMULA": statements(_formula(contract), list(space.axes), params),
         "CLAIMED": sum(1 << bit for bit, metric in enumerate(METRICS) if metric in claimed),
-        "FLOOR": _literal(max(contract.relative_floor, sys.float_info.min)),
+        "FLOOR": _literal(max(ErrorMetrics.of(contract, "out").floor, sys.float_info.min)),
         "FLUSH": contract.flush_subnormals,
         "INPLACE": "out" in contract.inplace,
         "POISON": 0 if "out" in contract.zeroed else FILL.poison,
@@ -71,9 +71,9 @@ def defines(contract: Contract, space: Space) -> dict[str, Number | str]:
     }
 
 
-def _formula(contract: Contract) -> Expression:
-    assert isinstance(contract.op.builtin, Expression)
-    return contract.op.builtin
+def _formula(contract: Contract) -> formulas.Formula:
+    assert contract.op.formula
+    return contract.op.formula
 
 
 def _input(axis: Axis) -> str:
@@ -82,7 +82,7 @@ def _input(axis: Axis) -> str:
     return f"Input<{dtype}, {axis.stride}ull, {axis.count}ull, {spans}>"
 
 
-def statements(formula: Expression, inputs: Sequence[str], params: Sequence[str]) -> str:
+def statements(formula: formulas.Formula, inputs: Sequence[str], params: Sequence[str]) -> str:
     """Each term gets a name, or nested ops that use an operand twice would double in length."""
     terms: dict[str, str] = {}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
+from kernel_ledger.claims.numeric import numeric_claims
 from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.sweep.space import Candidate, Findings, Space
@@ -33,7 +34,10 @@ class Judge:
 
     def _take_piece(self, start: int, outputs: Tensors) -> None:
         reference, contract, length = self.reference, self.reference.contract, length_of(outputs)
-        values, real = {**self.block.values, "n": length}, min(length, self.space.total - start)
+        values, real = (
+            {**self.block.params, **dict.fromkeys(self.block.sizes, length)},
+            min(length, self.space.total - start),
+        )
         _, seen = reference.encode(self.space.inputs(start, length), values)
         expected = reference.expected(seen, values)
         tiny = any(axis.nears_zero(start, start + real) for axis in self.space.axes.values())
@@ -41,7 +45,7 @@ class Judge:
         for name, got in outputs.items():
             error_metrics = ErrorMetrics.of(contract, name)
             nearest = error_metrics.nearest(got, expected[name], [one[name] for one in flushed])
-            metrics = [claim.name for claim in contract.numeric if name in claim.outputs]
+            metrics = [claim.name for claim in numeric_claims(contract, name)]
             so_far = {metric: (self.record(name, metric), 0) for metric in metrics}
             worst = error_metrics.worst(metrics, got[:real], nearest[:real], so_far)
             for metric, (figure, at) in worst.items():

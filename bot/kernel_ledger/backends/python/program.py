@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,11 @@ from typing import cast
 
 import numpy as np
 
-from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Tensor
+from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Remark, Span, Tensor
+from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, Scalar
+from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.python.declarations import only_source
 from kernel_ledger.backends.python.process import Process
-from kernel_ledger.contracts.dispatch import Argument, Arguments, Code, Dispatch, Scalar
 from kernel_ledger.core.dtypes import DType
 
 # The band before keeps the 512-byte alignment that torch and CuPy give their arrays.
@@ -104,6 +105,16 @@ class PythonProgram:
                 self._process.ask("close")
         finally:
             self._process.stop()
+
+    def opened(self) -> frozenset[str]:
+        """The repository's files that the kernel's process has read. It is whole after `close`."""
+        return frozenset(self._process.opened)
+
+    def warnings(self) -> Sequence[Remark]:
+        return ()
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return set(spans)
 
 
 def _plain(argument: Argument) -> Argument:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -11,14 +11,22 @@ from typing import Any, cast
 import wgpu
 
 from kernel_ledger.backends import base
-from kernel_ledger.backends.base import Bands, Bytes, Tensor, UnlaunchableError, round_up
+from kernel_ledger.backends.base import (
+    Bands,
+    Bytes,
+    Remark,
+    Span,
+    Tensor,
+    UnlaunchableError,
+    round_up,
+)
+from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
 from kernel_ledger.backends.wgpu.reflection import Binding
 from kernel_ledger.backends.wgpu.run import BoundStep, Run
 from kernel_ledger.backends.wgpu.shaders import Template
-from kernel_ledger.contracts.dispatch import Dispatch
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import CheckError, unknown
 
@@ -84,6 +92,15 @@ class Program:
         self._shader.cache_clear()
         self._latest = ((), [])
         self._queue.trim()
+
+    def opened(self) -> frozenset[str]:
+        return frozenset()  # This process reads them all.
+
+    def warnings(self) -> Sequence[Remark]:
+        return list(self._template.warnings)
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return set(filter(self._template.took, spans))
 
     def _call(self, step: Dispatch) -> tuple[Shader, Call]:
         preprocessed = self._template.preprocessed

@@ -1,0 +1,124 @@
+"""Running one case: its inputs, its launches and its reference, all shown to every judge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kernel_ledger.backends.base import Context, UnlaunchableError
+from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.inputs import InputMaker, Tensors
+from kernel_ledger.cases.shapes import Cases, Planned
+from kernel_ledger.claims.base import Claim
+from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core.floats import Array
+from kernel_ledger.engine import fills
+from kernel_ledger.engine.errors import ErrorMetrics
+from kernel_ledger.engine.job import Job
+from kernel_ledger.engine.judge import Judge, judge_of
+from kernel_ledger.engine.launching import NAN, ZERO, BoundCase, Fill, LoadedKernel
+from kernel_ledger.engine.reference import Reference
+from kernel_ledger.engine.tally import Observation
+
+_SMALL_WORK = 2**14  # up to which a case is worth a third launch
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """What a kernel gave for one case, and every right answer."""
+
+    planned: Planned
+    reference: Reference
+    seen: Tensors  # the inputs, as the reference sees them
+    runs: Sequence[Tensors]  # the outputs of each launch
+    memory: fills.MemoryCheck
+
+    @property
+    def case(self) -> Case:
+        return self.planned.case
+
+    @cached_property
+    def expected(self) -> Tensors:
+        return self.reference.expected(self.seen, self.case.values)
+
+    @cached_property
+    def differing(self) -> list[Tensors]:
+        """The runs that gave other bytes than the first."""
+        return [run for run in self.runs[1:] if not fills.same_bytes(self.runs[0], run)]
+
+    def observations(self) -> Iterator[Observation]:
+        """Each output of each distinct run, beside the right answer that it is nearest to."""
+        contract = self.reference.contract
+        flushed = self.reference.flushed(self.seen, self.case.values)
+        for outputs in (self.runs[0], *self.differing):
+            for name, got in outputs.items():
+                others = [one[name].ravel() for one in flushed]
+                metrics = ErrorMetrics.of(contract, name)
+                expected = metrics.nearest(got.ravel(), self.expected[name].ravel(), others)
+                yield self.observe(name, got, expected.reshape(got.shape))
+
+    def observe(self, output: str, got: Array, expected: Array) -> Observation:
+        return Observation(self.case, output, got, expected, self.seen, self.reference.op)
+
+
+class CaseRunner:
+    def __init__(
+        self, job: Job, kernel: LoadedKernel, connect: Callable[[Contract], Context]
+    ) -> None:
+        """`connect` gives a device for a kernel that this one is compared with."""
+        self.job = job
+        self.kernel = kernel
+        self.connect = connect
+        self.contract, self.clock = kernel.contract, kernel.clock
+        self.reference = Reference(job.root, self.contract, self.clock)
+        self.maker = InputMaker(self.contract, self.reference.generate)
+        self.cases = Cases(self.contract, job.options.seed)
+
+        self.left_out: list[Case] = []  # since the device can't launch them
+        self.steady = True  # whether every case gave the same bytes each time
+        self.others: list[LoadedKernel] = []  # that a judge has loaded
+        self._stress_fill = Fill(ZERO, NAN)
+
+        kinds: dict[type[Claim], list[Claim]] = {}
+        for claim in (claim for claim in self.contract.claims if claim.needs_device):
+            kinds.setdefault(type(claim), []).append(claim)
+        self.judges: list[Judge[Claim]] = [judge_of(k)(some, self) for k, some in kinds.items()]
+
+    def run(self, planned: Planned) -> None:
+        """A stated case must be launchable. Any other is left out if it isn't."""
+        case = planned.case
+        given, seen = self.reference.encode(self.maker.make(case), case.values)
+        wanted = max(judge.runs_wanted(planned) for judge in self.judges)
+        try:
+            with self.kernel.bind(case, given) as bound:
+                found = fills.check(bound, self._fills(planned))
+                runs = _repeated(bound, found, wanted)
+        except UnlaunchableError as error:
+            if planned.origin == "stated":
+                message = f"{case.shape} can't be launched here: {error}"
+                raise self.contract.error(
+                    f"{message}; change `cases` or `requires`", "grid"
+                ) from None
+            self.left_out.append(case)
+            return
+
+        if found.fill == fills.CALM:
+            self._stress_fill = fills.CALM  # or stress would only find the same fault again
+        result = CaseResult(planned, self.reference, seen, runs, found)
+        self.steady &= not result.differing
+        for judge in self.judges:
+            judge.observe(result)
+
+    def _fills(self, planned: Planned) -> Sequence[Fill]:
+        if planned.stress:
+            return [self._stress_fill]
+        return fills.FILLS if planned.case.work <= _SMALL_WORK else fills.FILLS[:2]
+
+
+def _repeated(bound: BoundCase, found: fills.MemoryCheck, wanted: int) -> list[Tensors]:
+    runs = list(found.outputs)
+    while len(runs) < wanted:
+        run = bound.launch(found.fill).outputs if found.fault else bound.repeat(found.fill)
+        runs.append(runs[0] if fills.same_bytes(runs[0], run) else run)
+    return runs
