@@ -3,13 +3,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: check test lint setup
+.PHONY: check test quick lint setup
 
 check: setup  ## Measure the shipped WGSL kernels.
 	$(BIN)/kernel-ledger check --backend wgpu
 
 test: setup node_modules/.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+quick: .venv/.installed  ## The tests that launch no shader.
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(addprefix tests/,cases claims contracts core ledger ops)
 
 lint: .venv/.installed
 	$(BIN)/ruff check

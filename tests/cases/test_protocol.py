@@ -20,7 +20,7 @@ CONTRACTS = {
 
 # Never edit a protocol's digests: raise `PROTOCOL`, and replace them with the new one's.
 DIGESTS = {
-    1: {
+    2: {
         "unary": "53a3513b05a6dd7c",
         "binary": "4f8462491e3fe89d",
         "norm": "5b504bf93ac2c49c",

@@ -47,7 +47,7 @@ def read(text):
         ("[rows]", "[celi(rows)]", 7, "unknown function 'celi'; did you mean 'ceil'?"),
         ("[rows]", "[rows]\n    grid: [1]", 8, "'grid' is repeated from line 7"),
         ("    grid: [rows]\n", "", 3, "`grid` is missing"),
-        ("1e-5", "-1", 9, "greater than or equal to 0"),
+        ("1e-5", "-1", 9, "should be 0 or more"),
         ("1e-5", ".inf", 9, "should be finite"),
         ("1e-5", ".nan", 9, "but is nan"),
         ("1e-5", "true", 9, "should be a number"),
@@ -164,7 +164,7 @@ def test_a_launch_is_worked_out_for_a_case():
 
 
 def test_a_grid_that_is_no_whole_number_is_found_without_a_device():
-    (problem,) = rehearse(contract_of(grid=["cols / 256"])).problems
+    (problem,) = rehearse(contract_of(grid=["cols / 256"]), tree_of()).problems
     assert "round it with ceil()" in problem.message
 
 
@@ -235,7 +235,10 @@ VALUES = st.recursive(
 def test_any_keys_give_a_contract_or_a_placed_error(keys):
     text = yaml.safe_dump({"version": 1, "kernels": {"k": SOFTMAX | keys}})
     found = read_contracts(tree_of({"contracts/k.yml": text, "k.py": ""}))
-    problems = [*found.problems, *(p for c in found.kernels.values() for p in rehearse(c).problems)]
+    problems = [
+        *found.problems,
+        *(p for c in found.kernels.values() for p in rehearse(c, found.hasher.tree).problems),
+    ]
     assert found.kernels or problems
     assert all(problem.file and problem.line for problem in problems)
 

@@ -9,6 +9,7 @@ from kernel_ledger.core import problems
 from kernel_ledger.core.git import Git
 from kernel_ledger.core.tree import DiskTree, GitTree
 from kernel_ledger.ledger.plan import plan_checkout
+from kernel_ledger.ledger.verdict import Measurement, judge
 from tests.repository import Repository
 from tests.trees import contract_file, tree_of
 
@@ -138,10 +139,11 @@ def test_another_source_in_the_same_submodule_is_another_revision(repo, library)
     assert selected(repo) == ("inside",)
 
 
-def test_a_contract_in_a_submodule_is_refused(repo, library):
-    library.write("contracts/more.yml", contract_file())
+def test_a_contract_in_a_submodule_is_read_but_cannot_be_compared_with_a_base(repo, library):
+    library.write("contracts/more.yml", contract_file(more={"source": "lib/k.cu", "block": 1}))
     (repo.root / "contracts/more").symlink_to("../vendor/lib/contracts")
-    (problem,) = read_contracts(DiskTree(repo.root)).problems
+    assert "more" in read_contracts(DiskTree(repo.root)).kernels
+    (problem,) = judge(plan_checkout(repo.root, "main")[1], Measurement(), []).results.errors
     assert "is in the submodule vendor/lib" in problem.message
 
 

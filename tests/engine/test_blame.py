@@ -81,7 +81,9 @@ def test_a_kernel_that_crashes_beside_a_sound_reference_fails(project):
 
 
 def test_a_driver_that_crashes_the_worker_after_the_reference_has_run_fails_the_kernel(project):
-    breaks = "from kernel_ledger.backends.python import PythonContext as C; C.healthy = crash"
+    breaks = (
+        "from kernel_ledger.backends.python.runtime import PythonContext as C; C.healthy = crash"
+    )
     project.edit("refs.py", '"import"', f"crash = lambda self: os.abort()\n{breaks}")
     outcome = project.check("k")
     assert (outcome.code, outcome.failed("k"), outcome.errors) == (1, {"runs"}, [])

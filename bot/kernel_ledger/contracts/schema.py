@@ -100,11 +100,12 @@ class FileKeys(Keys):
 
 def kernel_keys() -> type[KernelKeys]:
     """All that a kernel may say. Only its own back end checks a back end's keys."""
-    return _kernel_keys(tuple(BACKENDS.values()), *KINDS)
+    registered: tuple[Any, ...] = (tuple(BACKENDS.values()), tuple(KINDS))
+    return _kernel_keys(*registered)
 
 
 @cache
-def _kernel_keys(backends: tuple[Backend, ...], *kinds: type[Claim]) -> type[KernelKeys]:
+def _kernel_keys(backends: tuple[Backend, ...], kinds: tuple[type[Claim], ...]) -> type[KernelKeys]:
     names: Any = Literal.__getitem__(tuple(backend.name for backend in backends))
     fields: dict[str, Any] = {
         field.name: (Any, None) for one in backends for field in dataclasses.fields(one.options)

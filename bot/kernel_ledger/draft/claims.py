@@ -11,6 +11,7 @@ from kernel_ledger.draft.document import Keys, Node, Value
 from kernel_ledger.ledger.records import Record
 
 _METRICS = ("max_absolute", "max_relative")
+ANY_CLAIM: Keys = {"claims": {"max_absolute": Value("0")}}  # for a draft that is not judged
 _STABLE: Keys = {"bit_stable": Value("true")}
 
 

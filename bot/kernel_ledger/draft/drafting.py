@@ -11,8 +11,8 @@ from typing import Literal
 from kernel_ledger.contracts.reading import NAME
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.draft.claims import Claims
-from kernel_ledger.draft.document import Keys, Value, render
+from kernel_ledger.draft.claims import ANY_CLAIM, Claims
+from kernel_ledger.draft.document import Keys, render
 from kernel_ledger.draft.readings import Reading, readings
 from kernel_ledger.draft.runner import DraftRunner, contract_file
 from kernel_ledger.draft.search import Unmeasurable, find_launch
@@ -102,7 +102,7 @@ def _passing(name: str, keys: Keys, judgement: Judgement) -> Draft:
 
 
 def _claims(runner: DraftRunner, keys: Keys) -> Claims:
-    return Claims(runner.contract({**keys, "claims": {"max_absolute": Value("0")}}))
+    return Claims(runner.contract({**keys, **ANY_CLAIM}))
 
 
 def _from_the_root(root: Path, source: Path) -> str:

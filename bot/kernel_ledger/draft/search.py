@@ -13,7 +13,8 @@ from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.expressions import Expression, parse
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.draft import launches
-from kernel_ledger.draft.document import Keys, Value
+from kernel_ledger.draft.claims import ANY_CLAIM
+from kernel_ledger.draft.document import Keys
 from kernel_ledger.draft.launches import Grid
 from kernel_ledger.draft.probe import Miss, Misses
 from kernel_ledger.draft.readings import Reading
@@ -22,7 +23,6 @@ from kernel_ledger.ops.model import Values
 
 MOST_PROBES = 1000
 MOST_FAULTS = 12  # each costs a new worker
-_ANY_CLAIM: Keys = {"claims": {"max_absolute": Value("0")}}
 # Past any tile, and a multiple of none.
 _MIDDLING = {1: (40_009,), 2: (67, 131), 3: (35, 67, 19), 4: (3, 37, 41, 11)}
 _LONG = 1031
@@ -96,9 +96,7 @@ class _Attempt:
         self.reading = reading
         self.fits, self.hopeless = True, False
         self.furthest = 0  # the most cases that any grid got right in a row
-        self.contract = search.runner.contract(
-            {**reading.launched(reading.likeliest), **_ANY_CLAIM}
-        )
+        self.contract = search.runner.contract({**reading.launched(reading.likeliest), **ANY_CLAIM})
         self.cases = _telling_cases(self.contract)
         # A grid that is too small is harmless, and one that is too large may not be.
         self.grids = sorted(launches.grids(reading.op, reading.block), key=self._size)

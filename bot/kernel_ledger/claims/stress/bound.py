@@ -1,16 +1,19 @@
 """The `stress` bound, which follows how much the reference itself moves when its inputs do.
 
-    bound = 4·S + max(2⁻⁵, 4u, 2r)·M + the absolute claim + the smallest normal number
+    bound = 4·S + max(2⁻⁵, 4u, 2r)·M + a + the smallest normal number
     δ     = 4u + n·2⁻²⁴ + max(r, 1e-5)
 
-u is the coarsest dtype's unit roundoff, r the relative claim, n the longest reduced axis, M the
-size of the result, and S its largest change when one input at a time is moved by δ of itself.
+u is the coarsest dtype's unit roundoff, n the longest reduced axis, M the size of the result, and
+S its largest change when one input at a time is moved by δ of itself. Each numeric claim allows
+some relative error and some absolute one. r and a are the least of those, so that an added claim
+can only narrow the bound.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,14 +21,44 @@ import numpy as np
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.cases.sampling import Stream
-from kernel_ledger.claims.numeric import numeric_claims, tightest
-from kernel_ledger.contracts.model import Contract
+from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric
+from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.reference import Reference
 
+_LEAST_RELATIVE = 1e-5
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The error that an output's claims permit."""
+
+    relative: float = 0.0
+    absolute: float = 0.0
+    exact: bool = False
+
+    @classmethod
+    def of(
+        cls, claims: Iterable[Numeric], dtype: DType, usual_size: Callable[[], float]
+    ) -> Allowance:
+        """`usual_size` gives the output's largest value on ordinary inputs, if that matters."""
+
+        def errors(claim: Numeric) -> tuple[float, float]:
+            if claim.name == ABSOLUTE:
+                size = max(usual_size(), 1) if claim.bound > _LEAST_RELATIVE else 1
+                return claim.bound / size, claim.bound
+            if claim.name == RELATIVE:
+                return claim.bound, claim.bound * claim.floor
+            return claim.bound * 2 * dtype.roundoff, 0.0
+
+        if not (allowed := list(map(errors, claims))):
+            return cls()
+        relative, absolute = map(min, zip(*allowed, strict=True))
+        return cls(relative, absolute, exact=relative == 0)
+
 
 class Conditioning:
-    """The bound for one case. `vouching` are the kernels whose claims stand in for absent ones."""
+    """The bound for one case."""
 
     def __init__(
         self,
@@ -33,14 +66,14 @@ class Conditioning:
         case: Case,
         seen: Tensors,
         expected: Tensors,
-        vouching: Sequence[Contract] = (),
+        allowed: Mapping[str, Allowance],
     ) -> None:
         self.reference = reference
         self.contract = reference.contract
         self.case = case
         self.seen = seen
         self.expected = expected
-        self.vouching = vouching
+        self.allowed = allowed
         self.roundoff = max(dtype.roundoff for dtype in self.contract.dtypes.values())
         self.pointwise = self.contract.op.pointwise
 
@@ -49,30 +82,17 @@ class Conditioning:
         dtype, expected = self.contract.dtypes[output], self.expected[output].ravel()
         if not dtype.is_float:
             return errors
-        sizes = np.abs(expected)
+        sizes, allowed = np.abs(expected), self.allowed[output]
         with np.errstate(all="ignore"):
-            if any(claim.bound == 0 for claim in numeric_claims(self.contract, output)):
+            if allowed.exact:
                 return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
 
-            magnitude = np.maximum(sizes, 1) if self.pointwise else _largest(sizes)
-            slack = max(2.0**-5, 4 * self.roundoff, 2 * self._relative(output))
-            bound = (
-                slack * magnitude + self._claimed("max_absolute", output) + dtype.smallest_normal
-            )
+            magnitude = np.maximum(sizes, 1) if self.pointwise else largest(sizes)
+            slack = max(2.0**-5, 4 * self.roundoff, 2 * allowed.relative)
+            bound = slack * magnitude + allowed.absolute + dtype.smallest_normal
             if np.where(np.isfinite(sizes), errors / bound, 0).max() > beyond:
                 bound = bound + 4 * self._sensitivity[output]
             return np.where(sizes + bound < dtype.largest, errors / bound, 0.0)
-
-    def _claimed(self, metric: str, output: str) -> float:
-        own = numeric_claims(self.contract, output)
-        contracts = [self.contract] if own else self.vouching
-        return max(
-            (c.bound for one in contracts if (c := tightest(one, metric, output))), default=0.0
-        )
-
-    def _relative(self, output: str) -> float:
-        ulps = self._claimed("max_ulp", output) * 2 * self.contract.dtypes[output].roundoff
-        return max(self._claimed("max_relative", output), ulps)
 
     @cached_property
     def _sensitivity(self) -> dict[str, Array]:
@@ -81,7 +101,8 @@ class Conditioning:
             math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
         ]
         terms = 1 if self.pointwise else max([*rows, *(self.case.sizes[s] for s in op.reduced)])
-        delta = 4 * self.roundoff + terms * 2.0**-24 + max(1e-5, *map(self._relative, op.outputs))
+        relative = max(_LEAST_RELATIVE, *(one.relative for one in self.allowed.values()))
+        delta = 4 * self.roundoff + terms * 2.0**-24 + relative
 
         changes = {name: np.zeros(array.size) for name, array in self.expected.items()}
         for name, tensor in self.seen.items():
@@ -108,5 +129,5 @@ class Conditioning:
         return [np.sign(tensor), checkered, random]
 
 
-def _largest(sizes: Array) -> Array:
+def largest(sizes: Array) -> Array:
     return np.array(sizes[np.isfinite(sizes)].max(initial=0))

@@ -1,0 +1,87 @@
+"""The stress bound, against values worked out by hand."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernel_ledger.cases.case import Case
+from kernel_ledger.claims.numeric import Numeric, numeric_claims
+from kernel_ledger.claims.stress.bound import Allowance, Conditioning
+from kernel_ledger.core.dtypes import F32
+from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.reference import Reference
+from tests.trees import contract_of
+
+U = 2.0**-24
+
+
+def shares(op, x, errors, claims, usual=1.0, **keys):
+    contract = contract_of(op=op, args=["x", "out"], grid=[1], claims=claims, **keys)
+    x, reference = np.array(x, np.float64), Reference(Path(), contract, Clock())
+    case = Case(dict(zip(contract.op.sizes, x.shape, strict=True)))
+    allowed = Allowance.of(numeric_claims(contract), contract.dtypes["out"], lambda: usual)
+    expected = reference.expected({"x": x}, case.values)
+    bound = Conditioning(reference, case, {"x": x}, expected, {"out": allowed})
+    return bound.shares("out", np.array(errors, np.float64), 0)
+
+
+def bound(op, x, claims, **keys):
+    return 1 / shares(op, x, [1.0] * len(x), claims, **keys)
+
+
+def test_a_pointwise_bound_is_for_each_element():
+    # x² moves by x²(2δ + δ²). M is the result, or 1 where that is smaller.
+    delta = 4 * U + U + 1e-5
+    moved = 2 * delta + delta**2
+    by_hand = [4 * 100 * moved + 100 / 32 + 1e-5, 4 * 0.25 * moved + 1 / 32 + 1e-5]
+    assert bound("sqr", [10, 0.5], {"max_absolute": 1e-5}) == pytest.approx(by_hand, rel=1e-9)
+
+
+def test_a_sum_that_cancels_is_allowed_what_its_terms_could_do():
+    # The sum is 2, but moving each term away from the other moves it by 1998·δ.
+    delta = 4 * U + 2 * U + 1e-3
+    by_hand = 4 * 1998 * delta + 2 / 32 + 1e-3 * 0.5
+    found = bound("sum", [[1000, -998]], {"max_relative": 1e-3}, relative_floor=0.5)
+    assert found == pytest.approx([by_hand], rel=1e-9)
+
+
+def test_a_coarse_dtype_and_a_loose_claim_widen_it():
+    # In bf16 u is 2⁻⁸, so 16 units in the last place are an eighth of the result.
+    delta = 4 * 2**-8 + U + 1 / 8
+    by_hand = 4 * 8 * delta + 2 / 8 * 8
+    assert bound("neg", [8], {"max_ulp": 16}, dtype="bf16") == pytest.approx([by_hand], rel=1e-9)
+
+
+def test_an_absolute_claim_counts_as_a_share_of_the_usual_result():
+    delta = 4 * U + U + 5 / 50
+    by_hand = 4 * 1000 * delta + 2 * 5 / 50 * 1000 + 5
+    assert bound("neg", [1000], {"max_absolute": 5}, usual=50) == pytest.approx([by_hand], rel=1e-9)
+
+
+def test_a_claim_of_zero_allows_nothing():
+    assert shares("neg", [1, 1], [0, 1e-30], {"max_absolute": 0}).tolist() == [0, math.inf]
+
+
+def test_a_result_within_the_bound_of_overflow_is_not_judged():
+    found = shares("neg", [3.39e38, 3e38], [math.inf] * 2, {"max_absolute": 1e-5})
+    assert found.tolist() == [0, math.inf]
+
+
+CLAIMS = st.builds(
+    Numeric,
+    st.sampled_from(Numeric.names),
+    st.floats(0, 1e9),
+    outputs=st.just(("out",)),
+    floor=st.floats(0, 1e3),
+)
+
+
+@given(st.lists(CLAIMS, min_size=1, max_size=3), CLAIMS, st.floats(0, 1e6))
+def test_an_added_claim_never_widens_it(claims, added, usual):
+    before, after = (Allowance.of(some, F32, lambda: usual) for some in (claims, [*claims, added]))
+    assert after.relative <= before.relative and after.absolute <= before.absolute
+    assert after.exact >= before.exact
