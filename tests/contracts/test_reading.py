@@ -55,7 +55,7 @@ def read(text):
         ("k.wgsl", "../k.wgsl", 5, "leaves the repository"),
         ("k.wgsl", "gone.wgsl", 5, "unknown file 'gone.wgsl'"),
         ("  k:", "  Soft-Max:", 3, "only a-z, 0-9 and _"),
-        ("version: 1", "version: 2", 1, "upgrade kernel-ledger"),
+        ("version: 1", "version: 3", 1, "upgrade kernel-ledger"),
         ("    op:", "\top:", 4, "spaces, not tabs"),
         ("[rows]", "[${N}]", 7, "quote a value"),
         ("op: softmax", "op: !!python/name:os.system", 4, "tags are not supported"),

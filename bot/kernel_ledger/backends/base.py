@@ -42,6 +42,10 @@ class KernelError(Exception):
         self.line = line
 
 
+class RaisedError(KernelError):
+    """The kernel's host code raised an exception. The program can still be used."""
+
+
 @dataclass(frozen=True)
 class Bands:
     """The guard bands that a tensor can be given, in bytes."""
@@ -62,12 +66,13 @@ class Buffer(Protocol):
 
 @dataclass(frozen=True)
 class Tensor:
-    """A dense row-major tensor, `offset` bytes into a buffer. A kernel may reach all after it."""
+    """A tensor that starts `offset` bytes into a buffer. A kernel may reach all after that."""
 
     buffer: Buffer
     offset: int
     dtype: DType
     shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None  # in elements, unless it is dense and row-major
 
 
 class Run(Protocol):

@@ -44,3 +44,4 @@ class Dispatch:
     block: tuple[int, int, int] = (1, 1, 1)
     shared: int = 0
     defines: Mapping[str, Number | str] = field(default_factory=dict)
+    sources: tuple[int, ...] = ()  # places in `Code.sources`, where it does not take them all

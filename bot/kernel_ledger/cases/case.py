@@ -25,6 +25,8 @@ class Case:
     point: Mapping[str, float] = field(
         default_factory=dict
     )  # inputs that hold one value throughout
+    # What sets a claim's own case apart, such as a layout. It does not change the inputs' seed.
+    variant: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def values(self) -> dict[str, Number]:
@@ -50,6 +52,7 @@ class Case:
             "family": self.family != UNIFORM and self.family,
             "part": self.part,
             "seed": self.seed,
+            **self.variant,
         }
         shown = {name: str(value).lower() for name, value in self.values.items()}
         pairs = {**shown, **point, **{f"@{key}": value for key, value in rest.items() if value}}
@@ -61,7 +64,9 @@ class Case:
         op = contract.op
         pairs = dict(item.partition("=")[::2] for item in label.replace(",", " ").split())
         family = pairs.pop("@family", UNIFORM)
-        known = [*op.sizes, *contract.params, *contract.inputs, "@part", "@seed"]
+        marks = [f"@{key}" for claim in contract.claims for key in claim.variants]
+        variant = {key[1:]: pairs.pop(key) for key in marks if key in pairs}
+        known = [*op.sizes, *contract.params, *contract.inputs, "@part", "@seed", *marks]
         values: dict[str, Number] = dict(contract.cases[0])
         for key, text in pairs.items():
             if key not in known:
@@ -74,9 +79,8 @@ class Case:
         sizes = {size: int(values[size]) for size in op.sizes}
         params = {k: values.get(k, tried[0](sizes)) for k, tried in contract.params.items()}
         point = {name: values[name] for name in contract.inputs if name in values}
-        return cls(
-            sizes, params, family, int(values.get("@part", 0)), int(values.get("@seed", 0)), point
-        )
+        part, seed = (int(values.get(key, 0)) for key in ("@part", "@seed"))
+        return cls(sizes, params, family, part, seed, point, variant)
 
 
 def _exact(value: float) -> str:

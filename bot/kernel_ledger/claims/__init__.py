@@ -9,12 +9,15 @@ from __future__ import annotations
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.claims.bit_stable import BitStable
 from kernel_ledger.claims.guard import Guard
+from kernel_ledger.claims.large import Large
 from kernel_ledger.claims.memory import Memory
+from kernel_ledger.claims.nans import Nans
 from kernel_ledger.claims.numeric import Numeric
 from kernel_ledger.claims.parity import Parity
 from kernel_ledger.claims.runs import Runs
 from kernel_ledger.claims.speedup import Speedup
 from kernel_ledger.claims.stress import Stress
+from kernel_ledger.claims.views import Views
 
 # In the order of a kernel's records.
 KINDS: list[type[Claim]] = [
@@ -26,6 +29,9 @@ KINDS: list[type[Claim]] = [
     Runs,
     Memory,
     Stress,
+    Views,
+    Nans,
+    Large,
 ]
 
 

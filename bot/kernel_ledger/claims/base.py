@@ -27,9 +27,13 @@ class Statement:
     """What one kernel's claims are read from."""
 
     claims: Mapping[str, Any]  # checked against each kind's `keys`; an absent key is None
-    kernel: KernelKeys
-    outputs: Mapping[str, DType]
+    kernel: KernelKeys  # with each kind's `kernel_keys`
+    contract: Contract  # whole, but for its claims
     scope: Scope
+
+    @property
+    def outputs(self) -> Mapping[str, DType]:
+        return {name: self.contract.dtypes[name] for name in self.contract.op.outputs}
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,15 @@ class Claim:
     names: ClassVar[tuple[str, ...]] = ()  # that its records may bear
     # Its keys under `claims`, each with a type and a description. With none, every kernel makes it.
     keys: ClassVar[Mapping[str, tuple[Any, str]]] = {}
+    kernel_keys: ClassVar[Mapping[str, tuple[Any, str]]] = {}  # likewise, but beside `claims`
+    variants: ClassVar[tuple[str, ...]] = ()  # the keys in `Case.variant` that mark its own cases
     judge: ClassVar[str]  # `module:class` of its `engine.judge.Judge`, which only a worker imports
 
     waivable: ClassVar[bool] = False
     counts_faults: ClassVar[bool] = False  # so it holds or it doesn't, by no margin
     vital: ClassVar[bool] = False  # a miss leaves every other claim unmeasured
     needs_device: ClassVar[bool] = True
+    may_run_late: ClassVar[bool] = False  # its own cases are not tried, if time runs out on one
     timed: ClassVar[bool] = False  # it needs the device to itself
     jitter: ClassVar[float | None] = None  # a factor, if its figure moves even for a steady kernel
     reproducible: ClassVar[bool] = False  # a pass shows that the kernel's figures are steady
@@ -55,7 +62,7 @@ class Claim:
 
     @classmethod
     def read(cls, statement: Statement) -> Iterable[Claim]:
-        """Raises ValueError at a mistake."""
+        """Raises ValueError at a mistake, whose path starts at one of its own keys."""
         return [cls(cls.names[0], 0.0)]
 
     @property

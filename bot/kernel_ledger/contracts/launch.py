@@ -47,6 +47,7 @@ class Step:
     block: tuple[Expression, ...] = ()
     shared: Expression | None = None
     defines: Mapping[str, Computed | Verbatim] = field(default_factory=dict)
+    sources: tuple[int, ...] = ()  # places in `Code.sources`, where it does not take them all
 
     @property
     def tensors(self) -> set[str]:
@@ -69,6 +70,7 @@ class Step:
             _extent(self.block, values),
             whole(self.shared, values) if self.shared else 0,
             {name: _define(value, values) for name, value in self.defines.items()},
+            self.sources,
         )
 
 

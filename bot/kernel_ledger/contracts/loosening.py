@@ -14,6 +14,7 @@ from kernel_ledger.contracts.comparison import Comparison
 from kernel_ledger.contracts.launch import Step
 from kernel_ledger.contracts.model import Contract, Inputs
 from kernel_ledger.contracts.reading import Contracts
+from kernel_ledger.contracts.resolve_launch import passed_tensors
 from kernel_ledger.contracts.switches import switches_differ
 from kernel_ledger.core import intervals
 from kernel_ledger.core.conditions import implies
@@ -80,6 +81,12 @@ def _other_fields(old: object, new: object, ruled: Iterable[str]) -> Iterator[Ed
 
 
 # What the kernel is held to
+
+
+@_rule("version")
+def _version(change: Change) -> Iterator[Edit]:
+    if change.new.version < change.old.version:
+        yield Edit("version", f"the version went back to {change.new.version}")
 
 
 @_rule("op")
@@ -228,7 +235,7 @@ def _steps(change: Change) -> Iterator[Edit]:
     kept = [step for step in new if step.entry in before]
     for was, now in zip(old, kept, strict=False):
         yield from _step(change, was, now)
-    passed = [set().union(*(step.tensors for step in steps)) for steps in (old, new)]
+    passed = [passed_tensors(one.steps, one.buffers) for one in (change.old, change.new)]
     for name in sorted((passed[0] - passed[1]).intersection(change.new.code.returns)):
         yield Edit("returns", f"{name} is now returned, so it has no guard bands")
 
@@ -251,6 +258,14 @@ def _define(step: Step, name: str) -> object:
 def _scratch(change: Change) -> Iterable[Edit]:
     """It arrives poisoned and between guard bands, whatever its size."""
     return ()
+
+
+@_rule("buffers")
+def _buffers(change: Change) -> Iterator[Edit]:
+    """A tensor that shares a buffer is still tried at an offset, and between poisoned gaps."""
+    for name, tensors in change.old.buffers.items():
+        if not any(set(tensors) <= set(later) for later in change.new.buffers.values()):
+            yield Edit("buffers", f"{', '.join(tensors)} no longer share the buffer {name}")
 
 
 @_rule("inplace")

@@ -46,6 +46,7 @@ class Contract(Fingerprinted):
     place: Place = field(compare=False)
     unused: tuple[str, ...] = field(default=(), compare=False)  # keys for another back end
 
+    version: int = 1
     op: Op
     dtypes: Mapping[str, DType]  # of the op's tensors that this kernel has
     inputs: Mapping[str, Inputs]
@@ -61,6 +62,7 @@ class Contract(Fingerprinted):
     code: Code
     steps: tuple[Step, ...]
     scratch: Mapping[str, Scratch] = field(default_factory=dict)
+    buffers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # tensors that share one
     inplace: Mapping[str, str] = field(default_factory=dict)
     zeroed: tuple[str, ...] = ()
     depends: tuple[str, ...] = ()

@@ -49,7 +49,7 @@ def former_promise(change: Change) -> Contract | None:
     for claim in new.claims:
         if not bounded.issuperset(claim.bounded(change.trees.after.kernels)):
             carried.setdefault(claim.label, claim)
-    return replace(former, claims=tuple(carried.values()))
+    return replace(former, version=min(old.version, new.version), claims=tuple(carried.values()))
 
 
 _SETS = ("range", "domain")

@@ -89,7 +89,7 @@ def _contract_files(tree: Tree) -> list[str]:
 def _read_file(tree: Tree, file: str) -> Iterator[Contract | Problem]:
     data = document.read(tree, file)
     if data is None:
-        raise CheckError("is empty; it needs `version: 1` and `kernels`", file=file, line=1)
+        raise CheckError("is empty; it needs `version: 2` and `kernels`", file=file, line=1)
     try:
         validate(FileKeys, data)
     except Mistake as mistake:
@@ -113,6 +113,6 @@ def _read_file(tree: Tree, file: str) -> Iterator[Contract | Problem]:
                     raise Mistake(
                         "a kernel's name holds only a-z, 0-9 and _, 120 at most; rename it"
                     )
-                yield resolve(name, variant, own, file, line)
+                yield resolve(name, variant, own, data["version"], file, line)
         except Mistake as mistake:
             yield mistake.located(keys, file, line, name[:200]).problem

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
@@ -17,7 +18,9 @@ from kernel_ledger.core.validation import Mistake, at, validate
 from kernel_ledger.ops.model import Op
 
 
-def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) -> Contract:
+def resolve(
+    name: str, data: Map, own: Collection[str], version: int, file: str, line: int
+) -> Contract:
     """`data` has the defaults laid under it, and `own` names the kernel's own keys."""
     keys = validate(kernel_keys(), data)
     backend = launch.resolve_backend(keys)
@@ -27,8 +30,9 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     op = ops.resolve_op(keys)
     scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
-    steps = launch.resolve_steps(keys, backend, scope, [*op.tensors, *scratch])
-    passed = set().union(*(step.tensors for step in steps))
+    buffers = launch.resolve_buffers(keys, op, [*scratch, *scope.names])
+    steps = launch.resolve_steps(keys, backend, scope, op, scratch, buffers)
+    passed = launch.passed_tensors(steps, buffers)
     dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
     _check_memory(keys, op, dtypes)
     inputs = ops.resolve_inputs(keys, op, dtypes)
@@ -36,16 +40,14 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
     used = op.carried(inputs).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
     requires = scope.optional(keys.requires, "requires")
-    with at("claims"):
-        outputs = {output: dtypes[output] for output in op.outputs}
-        claims = resolve_claims(keys, outputs, scope)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
     flush = backend.flush_subnormals if keys.flush_subnormals is None else keys.flush_subnormals
-    return Contract(
+    contract = Contract(
         name=name,
         place=Place(file, line, {str(key): number for key, number in lines.items()}),
         unused=tuple(sorted(foreign.intersection(own))),
+        version=version,
         op=op,
         dtypes=dtypes,
         inputs=inputs,
@@ -55,15 +57,17 @@ def resolve(name: str, data: Map, own: Collection[str], file: str, line: int) ->
         requires=requires,
         devices=Scope(TRAITS).optional(keys.devices, "devices"),
         flush_subnormals=flush,
-        claims=claims,
+        claims=(),
         waive=keys.waive.model_dump(exclude_none=True) if keys.waive else {},
         code=launch.resolve_code(keys, backend),
         steps=steps,
         scratch=scratch,
+        buffers=buffers,
         inplace=keys.inplace,
         zeroed=tuple(sorted(set(keys.zeroed))),
         depends=tuple(sorted(set(keys.depends))),
     )
+    return replace(contract, claims=resolve_claims(keys, contract, scope))
 
 
 def _tensors(keys: KernelKeys, op: Op, passed: set[str]) -> list[str]:

@@ -10,21 +10,27 @@ from kernel_ledger.claims.base import Claim, Statement
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.revision import Hasher
 from kernel_ledger.contracts.schema import KernelKeys
-from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.scope import Scope
 from kernel_ledger.core.validation import Mistake
 
 
-def resolve_claims(
-    keys: KernelKeys, outputs: Mapping[str, DType], scope: Scope
-) -> tuple[Claim, ...]:
+def resolve_claims(keys: KernelKeys, contract: Contract, scope: Scope) -> tuple[Claim, ...]:
     stated = {key: getattr(keys.claims, key, None) for kind in KINDS for key in kind.keys}
-    statement = Statement(stated, keys, outputs, scope)
+    statement = Statement(stated, keys, contract, scope)
     claims: dict[str, Claim] = {}
-    for claim in (claim for kind in KINDS for claim in kind.read(statement)):
+    for claim in (claim for kind in KINDS for claim in _read(kind, statement)):
         if claims.setdefault(claim.label, claim) is not claim:
-            raise Mistake(f"{claim.label} is claimed twice; keep one", claim.name)
+            raise Mistake(f"{claim.label} is claimed twice; keep one", "claims", claim.name)
     return tuple(claims.values())
+
+
+def _read(kind: type[Claim], statement: Statement) -> list[Claim]:
+    try:
+        return list(kind.read(statement))
+    except ValueError as error:
+        path = error.path if isinstance(error, Mistake) else ()
+        above = () if path and path[0] in kind.kernel_keys else ("claims",)
+        raise Mistake(str(error), *above, *path) from None
 
 
 def link(contract: Contract, kernels: Mapping[str, Contract], hasher: Hasher) -> Contract:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
-from dataclasses import fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, replace
 from functools import cache
 from typing import Any
 
@@ -17,15 +17,24 @@ from kernel_ledger.core.dtypes import DTYPES, Number
 from kernel_ledger.core.expressions import Expression, parse
 from kernel_ledger.core.scope import Scope
 from kernel_ledger.core.validation import Mistake, at, validate
+from kernel_ledger.ops.model import Op
+
+Buffers = Mapping[str, tuple[str, ...]]
 
 _EXAMPLES = {"args": "[x, out, u32(n)]", "grid": "[ceil(n / 256)]", "block": "[256]"}
 _TYPED = re.compile(rf"\s*({'|'.join(DTYPES)})\s*\(")
 
 
+def all_sources(keys: KernelKeys) -> list[str]:
+    if not any(step.source for step in keys.steps):
+        return keys.source
+    return list(dict.fromkeys(path for step in keys.steps for path in step.source or keys.source))
+
+
 def resolve_backend(keys: KernelKeys) -> Backend:
-    if not keys.source:
+    if not (sources := all_sources(keys)):
         raise Mistake("`source` is missing; name the kernel's file", "source")
-    backend = BACKENDS[keys.backend] if keys.backend else backend_for(keys.source[-1])
+    backend = BACKENDS[keys.backend] if keys.backend else backend_for(sources[-1])
     if backend is None:
         *names, last = BACKENDS
         raise Mistake(f"`backend` is missing; add {', '.join(names)} or {last}", "source")
@@ -43,7 +52,7 @@ def resolve_code(keys: KernelKeys, backend: Backend) -> Code:
     stated = [key for key in _option_names(backend) if key in keys.model_fields_set]
     own = {key: getattr(keys, key) for key in stated}
     options = dict(validate(option_keys(backend), own)) if own else {}
-    return backend.code(keys.source, keys.pythonpath, keys.returns, **options)
+    return backend.code(all_sources(keys), keys.pythonpath, keys.returns, **options)
 
 
 @cache
@@ -61,19 +70,36 @@ def resolve_scratch(keys: KernelKeys, scope: Scope, taken: Collection[str]) -> d
     return scratch
 
 
+def resolve_buffers(keys: KernelKeys, op: Op, taken: Collection[str]) -> Buffers:
+    return {name: tuple(tensors) for name, tensors in sorted(keys.buffers.items())}
+
+
+def passed_tensors(steps: Sequence[Step], buffers: Buffers) -> set[str]:
+    named = set().union(*(step.tensors for step in steps))
+    return {tensor for name in named for tensor in buffers.get(name, (name,))}
+
+
 def resolve_steps(
-    keys: KernelKeys, backend: Backend, scope: Scope, tensors: Collection[str]
+    keys: KernelKeys,
+    backend: Backend,
+    scope: Scope,
+    op: Op,
+    scratch: Collection[str],
+    buffers: Buffers,
 ) -> tuple[Step, ...]:
     """A step takes the keys that it leaves out from its kernel."""
-    reader = _StepReader(backend, scope, tensors)
+    reader = _StepReader(backend, scope, [*op.tensors, *scratch, *buffers])
     if not keys.steps:
         return (reader.step(keys),)
-    steps = []
+    steps, sources = [], all_sources(keys)
     for index, step in enumerate(keys.steps):
         stated = step.model_fields_set
         own = {key: getattr(step, key) for key in stated - foreign_keys(backend, stated)}
         with at("steps", index):
-            steps.append(reader.step(keys.model_copy(update=own)))
+            if not (files := step.source or keys.source):
+                raise Mistake("`source` is missing; name this step's file")
+            places = () if files == sources else tuple(map(sources.index, files))
+            steps.append(replace(reader.step(keys.model_copy(update=own)), sources=places))
     return tuple(steps)
 
 

@@ -39,6 +39,7 @@ class ScratchKeys(Keys):
 
 
 class StepKeys(Keys):
+    source: Paths = Field([], description="A file, or a list that is joined in order.")
     entry: str = Field("main", description="The entry point, function or template instance.")
     args: Args | None = Field(None, description="Bindings or parameters, in order or by name.")
     grid: Extent | None = Field(None, description="Workgroup or block counts.")
@@ -79,9 +80,9 @@ class KernelKeys(StepKeys):
     )
 
     backend: str | None = None
-    source: Paths = Field([], description="A file, or a list that is joined in order.")
     steps: list[StepKeys] = Field([], max_length=64, description="Launches in a row.")
     scratch: dict[str, ScratchKeys] = Field({}, description="Buffers between the steps.")
+    buffers: dict[str, Names] = Field({}, description="Tensors that share one buffer.")
     let: dict[str, Formula] = Field({}, max_length=64, description="Names for expressions.")
     inplace: dict[str, str] = Field({}, description="Outputs that overwrite an input.")
     zeroed: Names = Field([], description="What the caller clears first.")
@@ -93,7 +94,7 @@ class KernelKeys(StepKeys):
 class FileKeys(Keys):
     """Each kernel is checked apart, so that one mistake does not hide the others."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     defaults: dict[str, Any] | None = None
     kernels: dict[str, Any] | None
 
@@ -111,6 +112,8 @@ def _kernel_keys(backends: tuple[Backend, ...], kinds: tuple[type[Claim], ...]) 
         field.name: (Any, None) for one in backends for field in dataclasses.fields(one.options)
     }
     described = Field(None, description="By default, the source's suffix tells.")
+    for key, (form, description) in (item for kind in kinds for item in kind.kernel_keys.items()):
+        fields[key] = (form, Field(None, description=description))
     fields |= {
         "backend": (names | None, described),
         "claims": (claim_keys(kinds) | None, None),
@@ -151,7 +154,7 @@ def json_schema() -> dict[str, Any]:
         "required": ["version", "kernels"],
         "additionalProperties": False,
         "properties": {
-            "version": {"const": 1},
+            "version": {"enum": [1, 2]},
             "defaults": one,
             "kernels": {"type": "object", "additionalProperties": {"anyOf": [one, templated]}},
         },

@@ -98,7 +98,7 @@ def validate(keys: type[_Keys], data: Any) -> _Keys:
     if error["type"] == "value_error":
         raise Mistake(f"{names}: {context['error']}", *path)
     if names == "version":
-        remedy = "write `version: 1`, or upgrade kernel-ledger"
+        remedy = "write 1 or 2, or upgrade kernel-ledger"
         raise Mistake(f"the version is {_shown(error['input'])}; {remedy}", *path)
     if error["type"] == "too_long":
         has = len(error["input"]) if isinstance(error["input"], Sized) else context["actual_length"]

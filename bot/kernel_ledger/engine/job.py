@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from kernel_ledger.core.devices import NO_DEVICE, Device
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.ledger.records import Evidence, KernelRecord
-from kernel_ledger.ledger.verdict import Measurement, result_of
+from kernel_ledger.ledger.verdict import Measurement, Stop, result_of
 
 if TYPE_CHECKING:
     from kernel_ledger.backends.base import Context
@@ -55,11 +55,25 @@ class Job:
     cores: int = 1  # that its sweep may use
     sweeps: frozenset[str] = frozenset()  # devices on which to sweep, whatever the options say
     branches: tuple[tuple[str, int, int], ...] = ()  # `#if` bodies: were they compiled?
+    stops: tuple[Stop, ...] = ()  # claims' own cases, on which earlier workers were lost
     # What to do with the kernel, if not to measure it. It is pickled, so it is no closure.
     task: Callable[[Job, Context, Clock], Measurement] | None = None
 
     def sweeps_on(self, device: Device) -> bool:
         return self.options.exhaustive or device.slug in self.sweeps
+
+    def resumed(self, found: Measurement) -> Job | None:
+        """The job to run again, if it stopped on a case that only one claim answers for."""
+        stop, marks = found.stop, (key for claim in self.contract.claims for key in claim.variants)
+        if (
+            not stop
+            or self.options.case
+            or self.task
+            or stop.label in (s.label for s in self.stops)
+        ):
+            return None
+        own = any(f",@{key}=" in stop.label for key in marks)
+        return replace(self, stops=(*self.stops, stop)) if own else None
 
     def record(
         self, device: Device | None, claim: Claim, figure: float | None, evidence: Evidence
@@ -96,9 +110,12 @@ class Job:
         doing: str,
         file: str | None = None,
         line: int | None = None,
+        late: bool = False,
     ) -> Measurement:
         """The kernel does not run, so nothing else about it is known."""
         label = doing if "=" in doing and " " not in doing else None
+        place = f" ({file}:{line})" if file and line else ""
+        stop = Stop(label, detail.rstrip()[:_MOST_DETAIL] + place, late) if label else None
         detail = f"{detail.rstrip()}\n(at {doing})" if doing else detail
         evidence = Evidence(detail=detail, file=file, line=line, replay=self.replay(label))
         records = [
@@ -111,7 +128,7 @@ class Job:
             for claim in self.contract.claims
             if device or claim.vital
         ]
-        return Measurement((device,) if device else (), tuple(records))
+        return Measurement((device,) if device else (), tuple(records), stop=stop)
 
     def failed(self, device: Device | None, error: CheckError) -> Measurement:
         """The contract or the runner is at fault, so there is no record at all."""

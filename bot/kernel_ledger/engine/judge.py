@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.engine.job import Job
@@ -48,6 +49,10 @@ class Judge(Generic[_Claim]):
 
     def finish(self) -> None:
         """Run cases of its own, after those that all kernels get."""
+
+    def replay(self, case: Case) -> None:
+        """Run one case that bears one of its claim's `variants`, in place of all the above."""
+        raise NotImplementedError
 
     def close(self) -> None:
         pass

@@ -143,10 +143,13 @@ class BoundCase:
         return {name: self._frames[home].tensor for name, home in named.items()}
 
     def set_up(self, given: Tensors) -> None:
-        """An input that is not `given` is left for the caller to fill."""
+        """An input that is not `given` is left for the caller to fill.
+
+        An output is `given` if it is packed, and its buffer is then like that array.
+        """
         contract, scratch = self.contract, scratch_shapes(self.contract, self.case)
         for name, array in given.items():
-            if contract.inputs[name].encode:
+            if name not in contract.inputs or contract.inputs[name].encode:
                 array, dtype = _as_known_dtype(array)
             else:
                 dtype = contract.dtypes[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -9,14 +10,15 @@ from dataclasses import replace
 from kernel_ledger.backends.base import Context, KernelError
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.shapes import Planned
+from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.opened import noting
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.engine.job import Job
-from kernel_ledger.engine.judge import judge_of
+from kernel_ledger.engine.judge import Judge, judge_of
 from kernel_ledger.engine.launching import LoadedKernel, check_scratch
 from kernel_ledger.engine.recording import Recorder
-from kernel_ledger.engine.running import CaseRunner
+from kernel_ledger.engine.running import CaseRunner, KnownStop
 from kernel_ledger.engine.tally import Tally
 from kernel_ledger.ledger.verdict import Measurement
 
@@ -54,7 +56,10 @@ def _one_case(runner: CaseRunner, label: str) -> bool:
     if not runner.cases.fitter.admits(case.values):
         message = f"--case: {case.shape} is not a shape that it takes"
         raise runner.contract.error(message, "requires")
-    runner.clock.progress(case.label)
+    for judge in runner.judges:
+        if case.variant.keys() & set(judge.claims[0].variants):
+            judge.replay(case)
+            return False
     stress = runner.maker.is_stress(case)
     runner.run(Planned(case, "family" if stress else "stated", stress))
     return False
@@ -72,8 +77,22 @@ def _every_case(runner: CaseRunner) -> bool:
             if runner.job.options.first_miss and _has_missed(runner):
                 return False
         for judge in runner.judges:
-            judge.finish()
+            _finish(judge)
     return True
+
+
+def _finish(judge: Judge[Claim]) -> None:
+    """A fault on one claim's own case is a miss of that claim, and of no other."""
+    try:
+        judge.finish()
+    except KnownStop as known:
+        (claim, tally), *_ = judge.tallies.items()
+        if known.stop.late and claim.may_run_late:
+            reason = f"{claim.name}, from {known.case.shape} on: it passes the time limit"
+            judge.runner.not_tried.append(reason)
+            tally.figure = tally.figure or 0.0
+        else:
+            tally.add(known.case, math.inf, detail=known.stop.detail)
 
 
 def _has_missed(runner: CaseRunner) -> bool:

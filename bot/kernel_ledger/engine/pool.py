@@ -42,7 +42,8 @@ class Session:
                 progress(process.activity.done, [job.contract.name])
         if not finished.reusable:
             self.close()
-        return finished.measurement
+        again = job.resumed(finished.measurement)
+        return self.run(again, progress) if again else finished.measurement
 
     def close(self) -> None:
         if self._process:
@@ -84,7 +85,10 @@ class _Pool:
     def _collect(self) -> None:
         for process in list(self.busy):
             if finished := process.poll():
-                self.found[process.job.contract.name] = finished.measurement
+                if again := process.job.resumed(finished.measurement):
+                    self.waiting.appendleft(again)
+                else:
+                    self.found[process.job.contract.name] = finished.measurement
                 self.busy.remove(process)
                 if finished.reusable:
                     self.idle.append(process)
@@ -131,7 +135,7 @@ class _Process:
             where = f"in {function} at {activity.doing}" if function else f"at {activity.doing}"
             return job.failed(device, job.contract.error(f"its reference {late}, {where}", "op"))
         if activity.kernel_seconds(now) > limit:
-            return job.stopped(device, f"it {late}", activity.doing)
+            return job.stopped(device, f"it {late}", activity.doing, late=True)
         if now - activity.changed > limit + _STALL_SECONDS:
             stalled = f"measuring stalled at {activity.doing or 'the start'}; check the driver"
             return job.failed(device, CheckError(stalled, fault="runner"))

@@ -45,13 +45,16 @@ class Recorder:
         runner = self.runner
         elsewhere = (kernel.program.opened() for kernel in (runner.kernel, *runner.others))
         taken = runner.kernel.program.compiled(self.job.branches) if self.job.branches else ()
-        left_out = (Case(case.sizes, case.params).label for case in runner.left_out)
+        left_out = (
+            Case(case.sizes, case.params, variant=case.variant).label for case in runner.left_out
+        )
         return Trace(
             kernel=runner.contract.name,
             device=self.device.slug,
             revision=self.job.revision,
             steady=runner.steady,
             left_out=tuple(dict.fromkeys(left_out)),
+            not_tried=tuple(dict.fromkeys(runner.not_tried)),
             unguarded=tuple(sorted(runner.kernel.unguarded)),
             opened=tuple(sorted(set(opened).union(*elsewhere))),
             reference_opened=tuple(sorted(runner.reference.opened)),

@@ -20,6 +20,7 @@ from kernel_ledger.engine.judge import Judge, judge_of
 from kernel_ledger.engine.launching import NAN, ZERO, BoundCase, Fill, LoadedKernel
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.tally import Observation
+from kernel_ledger.ledger.verdict import Stop
 
 _SMALL_WORK = 2**14  # up to which a case is worth a third launch
 
@@ -62,6 +63,13 @@ class CaseResult:
         return Observation(self.case, output, got, expected, self.seen, self.reference.op)
 
 
+class KnownStop(Exception):
+    """An earlier worker was lost on this case, so it is not launched again."""
+
+    def __init__(self, case: Case, stop: Stop) -> None:
+        self.case, self.stop = case, stop
+
+
 class CaseRunner:
     def __init__(
         self, job: Job, kernel: LoadedKernel, connect: Callable[[Contract], Context]
@@ -76,6 +84,7 @@ class CaseRunner:
         self.cases = Cases(self.contract, job.options.seed)
 
         self.left_out: list[Case] = []  # since the device can't launch them
+        self.not_tried: list[str] = []  # whatever else a judge left out, each with its reason
         self.steady = True  # whether every case gave the same bytes each time
         self.others: list[LoadedKernel] = []  # that a judge has loaded
         self._stress_fill = Fill(ZERO, NAN)
@@ -86,14 +95,30 @@ class CaseRunner:
         self.judges: list[Judge[Claim]] = [judge_of(k)(some, self) for k, some in kinds.items()]
 
     def run(self, planned: Planned) -> None:
-        """A stated case must be launchable. Any other is left out if it isn't."""
-        case = planned.case
-        given, seen = self.reference.encode(self.maker.make(case), case.values)
+        """Show a case to every judge."""
         wanted = max(judge.runs_wanted(planned) for judge in self.judges)
+        if result := self.attempt(planned, runs=wanted):
+            if result.memory.fill == fills.CALM:
+                self._stress_fill = fills.CALM  # or stress would only find the same fault again
+            self.steady &= not result.differing
+            for judge in self.judges:
+                judge.observe(result)
+
+    def attempt(
+        self, planned: Planned, inputs: Tensors | None = None, runs: int = 1
+    ) -> CaseResult | None:
+        """Launch a case, on its own inputs or on those given. A hard case is launched once.
+
+        A stated case must be launchable. Any other is left out if it isn't.
+        """
+        case = planned.case
+        self.announce(case)
+        inputs = self.maker.make(case) if inputs is None else inputs
+        given, seen = self.reference.encode(inputs, case.values)
         try:
             with self.kernel.bind(case, given) as bound:
                 found = fills.check(bound, self._fills(planned))
-                runs = _repeated(bound, found, wanted)
+                outputs = _repeated(bound, found, runs)
         except UnlaunchableError as error:
             if planned.origin == "stated":
                 message = f"{case.shape} can't be launched here: {error}"
@@ -101,14 +126,15 @@ class CaseRunner:
                     f"{message}; change `cases` or `requires`", "grid"
                 ) from None
             self.left_out.append(case)
-            return
+            return None
+        return CaseResult(planned, self.reference, seen, outputs, found)
 
-        if found.fill == fills.CALM:
-            self._stress_fill = fills.CALM  # or stress would only find the same fault again
-        result = CaseResult(planned, self.reference, seen, runs, found)
-        self.steady &= not result.differing
-        for judge in self.judges:
-            judge.observe(result)
+    def announce(self, case: Case) -> None:
+        """Call it before a case is launched, so that a crash or a hang is laid at that case."""
+        for stop in self.job.stops:
+            if stop.label == case.label:
+                raise KnownStop(case, stop)
+        self.clock.progress(case.label)
 
     def _fills(self, planned: Planned) -> Sequence[Fill]:
         if planned.stress:

@@ -168,6 +168,7 @@ class Trace(Model):
     revision: str
     steady: bool = False  # every case gave the same bytes each time that it ran
     left_out: tuple[str, ...] = ()  # the labels of cases that the device can't launch
+    not_tried: tuple[str, ...] = ()  # whatever else was left out, each with its reason
     unguarded: tuple[str, ...] = ()  # tensors that could have no guard band
     opened: tuple[str, ...] = ()  # files; in a result file, only those outside the revision
     reference_opened: tuple[str, ...] = ()

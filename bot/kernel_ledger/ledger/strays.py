@@ -43,6 +43,9 @@ def with_strays(plan: Plan, found: Measurement) -> Measurement:
         "it reads files that its revision does not hold, so an edit to one is measured only once "
         f"the ledger has its entry; write `{line}`"
     )
+    if contract.version > 1:
+        message = f"it reads files that its revision does not hold; write `{line}`"
+        return Measurement(found.devices, problems=(contract.error(message, "depends").problem,))
     warning = Finding.at(contract, reason, "depends")
     return replace(found, records=records, warnings=(*found.warnings, warning))
 

@@ -57,6 +57,14 @@ def left_out(plan: Plan, results: Results) -> Iterator[Finding]:
         if names := ", ".join(trace.unguarded):
             why = plan.head.contracts[trace.kernel].code.backend.unguarded
             yield Finding(kernel=trace.kernel, reason=f"no guard band for {names}: {why}")
+    # One reason often holds for many kernels, such as all those on one device.
+    alike: dict[str, dict[str, None]] = {}
+    for trace in results.traces:
+        for reason in trace.not_tried:
+            alike.setdefault(reason, {})[trace.kernel] = None
+    for reason, (first, *others) in alike.items():
+        more = f" (so too for {some(others, 3)})" if others else ""
+        yield Finding(kernel=first, reason=reason + more)
     for record in (record for record in results.records if record.result == "waived"):
         reason = f"{record.label} is missed, and waived: {record.evidence.waived}"
         yield Finding(kernel=record.kernel, reason=reason)

@@ -31,6 +31,15 @@ NO_CONTRACTS = Problem(
 
 
 @dataclass(frozen=True)
+class Stop:
+    """The case at which a kernel crashed, raised or ran out of time."""
+
+    label: str
+    detail: str
+    late: bool = False
+
+
+@dataclass(frozen=True)
 class Measurement:
     """What one or more runs found."""
 
@@ -45,6 +54,7 @@ class Measurement:
     traces: tuple[Trace, ...] = ()
     base_records: tuple[KernelRecord, ...] = ()
     base_traces: tuple[Trace, ...] = ()
+    stop: Stop | None = None  # of one kernel's measurement
 
     @property
     def passes(self) -> bool:

@@ -17,6 +17,7 @@ from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.problems import CheckError
 
 Array = Any
+Axes = tuple[int, ...]
 
 
 class Numpy:
@@ -34,9 +35,19 @@ class Numpy:
     def download(self, buffer: Array) -> Bytes:
         return np.asarray(buffer)
 
-    def view(self, buffer: Array, offset: int, dtype: DType, shape: tuple[int, ...]) -> Array:
-        part = buffer[offset : offset + math.prod(shape) * dtype.size]
-        return part.view(self.dtype(dtype)).reshape(shape)
+    def view(
+        self, buffer: Array, offset: int, dtype: DType, shape: Axes, strides: Axes | None = None
+    ) -> Array:
+        """`strides` count elements."""
+        if strides is None:
+            part = buffer[offset : offset + math.prod(shape) * dtype.size]
+            return part.view(self.dtype(dtype)).reshape(shape)
+        return self.strided(buffer, offset, dtype, shape, strides)
+
+    def strided(
+        self, buffer: Array, offset: int, dtype: DType, shape: Axes, strides: Axes
+    ) -> Array:
+        return np.ndarray(shape, dtype.numpy, buffer, offset, [n * dtype.size for n in strides])
 
     def dtype(self, dtype: DType) -> object:
         return dtype.numpy
@@ -73,6 +84,12 @@ class Torch(Numpy):
 
     def download(self, buffer: Array) -> Bytes:
         return np.asarray(buffer.cpu().numpy())
+
+    def strided(
+        self, buffer: Array, offset: int, dtype: DType, shape: Axes, strides: Axes
+    ) -> Array:
+        whole = buffer[: len(buffer) // dtype.size * dtype.size].view(self.dtype(dtype))
+        return whole.as_strided(shape, strides, offset // dtype.size)
 
     def dtype(self, dtype: DType) -> object:
         if not hasattr(self._torch, dtype.numpy_name):
@@ -124,9 +141,12 @@ class Cupy(Numpy):
     def download(self, buffer: Array) -> Bytes:
         return np.asarray(buffer.get())
 
-    def view(self, buffer: Array, offset: int, dtype: DType, shape: tuple[int, ...]) -> Array:
+    def view(
+        self, buffer: Array, offset: int, dtype: DType, shape: Axes, strides: Axes | None = None
+    ) -> Array:
         try:
-            return self._cupy.ndarray(shape, dtype.numpy, buffer.data + offset)
+            steps = strides and tuple(n * dtype.size for n in strides)
+            return self._cupy.ndarray(shape, dtype.numpy, buffer.data + offset, steps)
         except (TypeError, ValueError):
             raise CheckError(f"this CuPy has no {dtype}; use `arrays: torch`") from None
 

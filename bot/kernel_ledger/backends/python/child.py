@@ -108,7 +108,7 @@ class Server:
         """New views each time, since a kernel may reshape the ones it is given."""
         return {
             name: self._library.view(
-                self._buffers[view.buffer], view.offset, view.dtype, view.shape
+                self._buffers[view.buffer], view.offset, view.dtype, view.shape, view.strides
             )
             for name, view in launch.views.items()
         }
@@ -142,7 +142,7 @@ def _explain(error: BaseException, root: Path) -> Reply:
     if isinstance(error, ModuleNotFoundError):
         remedy = "install it where the kernels are measured, or add its folder to `pythonpath`"
         return Reply(fault="runner", message=f"{message}; {remedy}", file=file, line=line)
-    return Reply(fault="kernel", message=message, file=file, line=line)
+    return Reply(fault="raised", message=message, file=file, line=line)
 
 
 def _text(words: str) -> str:

@@ -14,7 +14,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
+from kernel_ledger.backends.base import Bytes, KernelError, RaisedError, UnlaunchableError
 from kernel_ledger.backends.cuda.cache import cache_folder
 from kernel_ledger.core.channel import Channel, GarbledError
 from kernel_ledger.core.children import Child, ChildDiedError
@@ -24,7 +24,7 @@ _MAX_REPLY_BYTES = 2**24
 
 
 class Reply(Model):
-    fault: Literal["kernel", "contract", "runner", "unlaunchable"] | None = None
+    fault: Literal["kernel", "raised", "contract", "runner", "unlaunchable"] | None = None
     message: str = ""
     file: str | None = None
     line: int | None = None
@@ -34,6 +34,8 @@ class Reply(Model):
     def check(self) -> None:
         if self.fault == "kernel":
             raise KernelError(self.message, self.file, self.line)
+        if self.fault == "raised":
+            raise RaisedError(self.message, self.file, self.line)
         if self.fault == "unlaunchable":
             raise UnlaunchableError(self.message)
         if self.fault:

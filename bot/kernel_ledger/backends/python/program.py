@@ -30,6 +30,7 @@ class View:
     offset: int
     dtype: DType
     shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class PythonProgram:
     def bind(self, steps: Sequence[Dispatch], tensors: Mapping[str, Tensor]) -> RemoteRun:
         calls = tuple(Dispatch(s.entry, cast(Arguments, _plain(s.args)), s.grid) for s in steps)
         views = {
-            name: View(cast(RemoteBuffer, t.buffer).number, t.offset, t.dtype, t.shape)
+            name: View(cast(RemoteBuffer, t.buffer).number, t.offset, t.dtype, t.shape, t.strides)
             for name, t in tensors.items()
         }
         run = RemoteRun(self._process, next(self._numbers))

@@ -87,7 +87,6 @@ class NumericJudge(Judge[Numeric]):
 
     def _try_alone(self, point: Mapping[str, float]) -> None:
         for case in self.runner.cases.points(point):
-            self.runner.clock.progress(case.label)
             self.runner.run(Planned(case, "family"))
 
     def confirm(self, case: Case, outputs: Tensors) -> None:

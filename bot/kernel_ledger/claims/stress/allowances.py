@@ -1,0 +1,53 @@
+"""The stress bound for any of one kernel's cases. Other claims are judged by it too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kernel_ledger.cases.case import Case
+from kernel_ledger.claims.numeric import ABSOLUTE, numeric_claims
+from kernel_ledger.claims.stress import vouching
+from kernel_ledger.claims.stress.bound import Allowance, Conditioning, largest
+from kernel_ledger.core.floats import Array
+from kernel_ledger.engine.errors import ErrorMetrics
+from kernel_ledger.engine.running import CaseResult, CaseRunner
+from kernel_ledger.engine.tally import Observation
+
+
+class StressBound:
+    def __init__(self, runner: CaseRunner) -> None:
+        self.runner = runner
+        self.contract = runner.contract
+        self._usual: dict[str, dict[str, float]] = {}  # outputs' sizes, by an ordinary case's label
+
+    def shares(self, result: CaseResult, beyond: float) -> Iterator[tuple[Observation, Array]]:
+        """Each output, with its flat errors over the bound. Up to `beyond`, those may be high."""
+        case = result.case
+        allowed = {name: self._allowance(name, case) for name in self.contract.op.outputs}
+        bound = Conditioning(result.reference, case, result.seen, result.expected, allowed)
+        for one in result.observations():
+            metrics = ErrorMetrics.of(self.contract, one.output)
+            errors = metrics.errors(ABSOLUTE, one.got.ravel(), one.expected.ravel())
+            yield one, bound.shares(one.output, errors, beyond)
+
+    def _allowance(self, output: str, case: Case) -> Allowance:
+        own = numeric_claims(self.contract, output)
+        claims = own or vouching(self.contract, {k.name: k for k in self.runner.job.others}, output)
+        dtype = self.contract.dtypes[output]
+        allowed = Allowance.of(claims, dtype, lambda: self._usual_sizes(case)[output])
+        # That another kernel is exact says no more of this one than their parity does.
+        return allowed if own else replace(allowed, exact=False)
+
+    def _usual_sizes(self, case: Case) -> dict[str, float]:
+        runner, sizes = self.runner, case.sizes
+        if self.contract.op.pointwise:  # one value is no sample, and any length will do
+            sizes = max(runner.cases.stated, key=lambda one: one.work).sizes
+        usual = Case(sizes, case.params)
+        if usual.label not in self._usual:
+            _, seen = runner.reference.encode(runner.maker.make(usual), usual.values)
+            expected = runner.reference.expected(seen, usual.values)
+            self._usual[usual.label] = {k: float(largest(np.abs(v))) for k, v in expected.items()}
+        return self._usual[usual.label]
