@@ -1,5 +1,5 @@
 # Correct rounding, on all 2^32 pairs of inputs.
-version: 1
+version: 2
 defaults:
   backend: cuda
   source: kernels/cuda/binary_half.cu

@@ -1,5 +1,5 @@
 # CUDA's own functions on all 2^32 inputs, against the bounds that its programming guide states.
-version: 1
+version: 2
 defaults:
   backend: cuda
   source: kernels/cuda/unary.cu

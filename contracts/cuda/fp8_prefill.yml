@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   fp8_prefill_cuda:
     backend: cuda

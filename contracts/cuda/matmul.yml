@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   matmul_f32_cuda:
     backend: cuda

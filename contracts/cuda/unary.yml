@@ -1,4 +1,4 @@
-version: 1
+version: 2
 defaults:
   backend: cuda
   source: kernels/cuda/unary.cu

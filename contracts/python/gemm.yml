@@ -1,5 +1,5 @@
 # The gate for half precision: FP16 must stay close to FP32, and be worth having.
-version: 1
+version: 2
 defaults:
   backend: python
   arrays: torch

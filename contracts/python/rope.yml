@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   rope_cpu:
     backend: python

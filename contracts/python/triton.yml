@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   rms_norm_f32_triton:
     backend: python

@@ -1,5 +1,5 @@
 # Reductions over any axes.
-version: 1
+version: 2
 defaults:
   backend: wgpu
   preprocess: c

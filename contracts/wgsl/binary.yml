@@ -1,5 +1,5 @@
 # Elementwise ops of two inputs.
-version: 1
+version: 2
 defaults:
   backend: wgpu
   preprocess: c

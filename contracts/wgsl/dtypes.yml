@@ -1,5 +1,5 @@
 # Other dtypes than f32.
-version: 1
+version: 2
 defaults: {backend: wgpu}
 kernels:
   silu_f16:

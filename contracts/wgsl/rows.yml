@@ -1,5 +1,5 @@
 # Reductions of each row.
-version: 1
+version: 2
 defaults:
   backend: wgpu
   preprocess: c

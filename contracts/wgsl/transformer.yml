@@ -1,5 +1,5 @@
 # The rest of a transformer's decode and prefill step.
-version: 1
+version: 2
 defaults: {backend: wgpu}
 kernels:
   matmul_f32:

@@ -1,5 +1,5 @@
 # Elementwise ops of one input.
-version: 1
+version: 2
 defaults:
   backend: wgpu
   preprocess: c

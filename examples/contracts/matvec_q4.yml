@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   matvec_q4:
     backend: wgpu

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 kernels:
   two_pass_sum:
     backend: cuda

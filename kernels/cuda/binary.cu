@@ -1,5 +1,6 @@
 // Two-input elementwise ops. Launch ceil(n / 1024) blocks of 256 threads.
 #include "elementwise.cuh"
+#include "extremes.cuh"
 
 // It has the divisor's sign. fmodf is exact, where u - v * floor(u / v) is wrong near multiples.
 __device__ inline float floored_remainder(float u, float v) {
@@ -35,12 +36,12 @@ rem_f32(const float* a, const float* b, float* out, unsigned n) {
 
 extern "C" __global__ void __launch_bounds__(256)
 maximum_f32(const float* a, const float* b, float* out, unsigned n) {
-  map([](float u, float v) { return fmaxf(u, v); }, n, out, a, b);
+  map([](float u, float v) { return larger(u, v); }, n, out, a, b);
 }
 
 extern "C" __global__ void __launch_bounds__(256)
 minimum_f32(const float* a, const float* b, float* out, unsigned n) {
-  map([](float u, float v) { return fminf(u, v); }, n, out, a, b);
+  map([](float u, float v) { return smaller(u, v); }, n, out, a, b);
 }
 
 extern "C" __global__ void __launch_bounds__(256)

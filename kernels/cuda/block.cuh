@@ -4,6 +4,8 @@
 
 #include <math_constants.h>
 
+#include "extremes.cuh"
+
 constexpr unsigned WARP = 32;
 constexpr unsigned BLOCK = 256;
 constexpr unsigned WARPS = BLOCK / WARP;
@@ -16,12 +18,12 @@ struct Sum {
 
 struct Max {
   static __device__ float identity() { return -CUDART_INF_F; }
-  static __device__ float combine(float a, float b) { return fmaxf(a, b); }
+  static __device__ float combine(float a, float b) { return larger(a, b); }
 };
 
 struct Min {
   static __device__ float identity() { return CUDART_INF_F; }
-  static __device__ float combine(float a, float b) { return fminf(a, b); }
+  static __device__ float combine(float a, float b) { return smaller(a, b); }
 };
 
 template <typename T>

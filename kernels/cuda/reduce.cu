@@ -36,10 +36,13 @@ struct Candidate {
   unsigned index;
 };
 
-// Of equal values the first wins, so the identity loses even to minus infinity.
+// Of equal values the first wins, so the identity loses even to minus infinity. NaN beats any number.
 struct ArgMax {
   static __device__ Candidate identity() { return {Max::identity(), ~0u}; }
   static __device__ Candidate combine(Candidate a, Candidate b) {
+    if (isnan(a.value) || isnan(b.value)) {
+      return isnan(b.value) && (!isnan(a.value) || b.index < a.index) ? b : a;
+    }
     return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a;
   }
 };

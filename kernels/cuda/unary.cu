@@ -1,5 +1,6 @@
 // One-input elementwise ops. Launch ceil(n / 1024) blocks of 256 threads.
 #include "elementwise.cuh"
+#include "extremes.cuh"
 
 constexpr float SQRT_HALF = 0.70710678f;
 constexpr float SQRT_8_OVER_PI = 1.59576912f;
@@ -19,12 +20,12 @@ abs_f32(const float* x, float* out, unsigned n) {
 
 extern "C" __global__ void __launch_bounds__(256)
 relu_f32(const float* x, float* out, unsigned n) {
-  map([](float v) { return fmaxf(v, 0.0f); }, n, out, x);
+  map([](float v) { return larger(v, 0.0f); }, n, out, x);
 }
 
 extern "C" __global__ void __launch_bounds__(256)
 sign_f32(const float* x, float* out, unsigned n) {
-  map([](float v) { return float((v > 0.0f) - (v < 0.0f)); }, n, out, x);
+  map([](float v) { return isnan(v) ? v : float((v > 0.0f) - (v < 0.0f)); }, n, out, x);
 }
 
 extern "C" __global__ void __launch_bounds__(256)

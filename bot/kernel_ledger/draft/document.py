@@ -38,7 +38,7 @@ def listed(items: Sequence[object]) -> str:
 
 
 def render(name: str, keys: Keys, header: Sequence[str] = ()) -> str:
-    lines = [*(f"# {line}" for line in header), "version: 1", "kernels:", f"  {quoted(name)}:"]
+    lines = [*(f"# {line}" for line in header), "version: 2", "kernels:", f"  {quoted(name)}:"]
     return "\n".join([*lines, *_block(keys, "    ")]) + "\n"
 
 

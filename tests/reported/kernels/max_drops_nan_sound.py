@@ -1,0 +1,7 @@
+"""The maximum of each row."""
+
+import numpy as np
+
+
+def run(x, out):
+    out[...] = np.maximum.reduce(x, axis=1)
