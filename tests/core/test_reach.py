@@ -57,6 +57,11 @@ def differs(path, old, new, files=FILES):
         ("refs.py", "print(3)", "print(30)"),
         ("refs.py", "import tools", "import tools, math\ndef new(): return math.e"),
         ("refs.py", "import numpy as np\nimport triton", "import triton\nimport numpy as np"),
+        ("refs.py", "def ref(x):", "def ref(x: np.ndarray) -> np.ndarray:"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\ndef x(): pass"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nC = np.float32(np.sqrt(2))\nROWS, COLS = 1, 2"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\ndef new(x, dtype=np.dtype('f4')): pass"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nimport typing\nif typing.TYPE_CHECKING: import torch"),
         ("helpers.py", "4", "40"),
         ("deep.py", "6", "60"),
         ("tools.py", "8", "80"),
@@ -80,6 +85,11 @@ def test_what_a_function_cannot_reach_does_not_count(edit):
         ("refs.py", "import numpy as np", "import cupy as np"),
         ("refs.py", "used as scale, unused", "unused as scale, unused"),
         ("refs.py", "print(3)", "print(3)\nelse:\n    GAIN = 3"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nIDLE, GAIN = 1, 3"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nIDLE, np.tanh = 1, np.sin"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nIDLE = np.negative(GAIN, GAIN)"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nIDLE = np.negative(GAIN, out=GAIN)"),
+        ("refs.py", "GAIN = 2", "GAIN = 2\nIDLE = np.random.seed(1)"),
         ("deep.py", "5", "50"),
         ("tools.py", "7", "70"),
         ("tools.py", "def idle", "def __getattr__"),
@@ -98,7 +108,28 @@ def test_what_it_can_reach_or_what_runs_on_import_does(edit):
         ("globals()['ta' + 'nh']", ("refs.py", "x + 2", "x + 20")),
         ("getattr(tools, 'id' + 'le')", ("tools.py", "8", "80")),
         ("vars(tools)['idle']", ("tools.py", "8", "80")),
+        ("importlib.import_module('helpers').unused", ("helpers.py", "4", "40")),
+        ("runpy.run_path('helpers.py')['unused']", ("helpers.py", "4", "40")),
     ],
 )
 def test_a_lookup_by_a_computed_name_reaches_everything_there(call, edit):
     assert differs(*edit, FILES | {"refs.py": FILES["refs.py"].replace("tools.shift", call)})
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "def ref(x, S=S): return x * S",
+        "def ref(x):\n    global S\n    S += 1\n    return x * S",
+        "def ref(x): return [S for S in x] + [S]",
+        "def ref(x):\n    def inner(S): return S\n    return inner(x) * S",
+    ],
+)
+def test_a_variable_of_the_same_name_hides_no_use_of_the_modules(function):
+    assert differs("refs.py", "S = 1", "S = 2", {"refs.py": f"S = 1\n{function}\n"})
+
+
+def test_functions_may_trade_places_unless_one_replaces_the_other():
+    ref, one, two = "def ref(x): return f(x)\n", "def f(x): return 1\n", "def f(x): return 2\n"
+    assert digest({"refs.py": ref + one}) == digest({"refs.py": one + ref})
+    assert digest({"refs.py": ref + one + two}) != digest({"refs.py": ref + two + one})

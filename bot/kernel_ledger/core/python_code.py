@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import ast
+import re
+import symtable
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 # Calls into these only build a value, so a definition that makes one does nothing until it is used.
 _INERT = (
     *("dataclasses", "enum", "functools", "math", "typing", "numba", "pytest", "triton"),
     *("torch.amp", "torch.autograd.Function", "torch.compile", "torch.jit", "torch.nn.Module"),
     *("torch.no_grad", "cupy.RawKernel", "cupy.ElementwiseKernel"),
+    *("numpy.arange", "numpy.array", "numpy.full", "numpy.linspace", "numpy.ones", "numpy.zeros"),
 )
 _INERT_BUILTINS = ("staticmethod", "classmethod", "property", "range", "int", "float", "dict")
+# With one argument NumPy's other functions do too, but for its settings. A second may be an `out`.
+_NUMPY_VALUE = re.compile(r"numpy\.(?!set)\w+")
 _MAKE_NAMES = ("globals", "locals", "vars", "exec", "setattr")
+_PLAIN_TARGET = ast.Name | ast.Tuple
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,21 @@ class Module:
             found += [one.binds for one in imports_in(node)]
         return found
 
+    def stands_anywhere(self, statement: ast.stmt) -> bool:
+        """Whether it is a function that means the same wherever in the file it is defined."""
+        return (
+            isinstance(statement, ast.FunctionDef)
+            and self.definitions.get(statement.name) == [statement]
+            and self._bindings[statement.name] == 1
+            and not statement.decorator_list
+            and not any(isinstance(node, ast.Name) for node in ast.walk(statement.args))
+        )
+
+    @cached_property
+    def _bindings(self) -> Counter[str]:
+        """An import of `*` may bind any name."""
+        return Counter(() if "*" in self.names else self.names)
+
     def full_name(self, node: ast.expr) -> str:
         """`numpy.exp` for `np.exp`. Nothing, unless it starts at a name that was imported."""
         if isinstance(node, ast.Attribute):
@@ -78,12 +101,17 @@ class Module:
             node.keywords or not all(map(self._is_inert, (*node.decorator_list, *node.bases)))
         ):
             return False
-        if isinstance(node, ast.Call) and not self._is_inert(node.func):
+        if isinstance(node, ast.Call) and not self._only_builds(node):
             return False
         stores = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
-        if isinstance(node, ast.NamedExpr) or (stores and not isinstance(node, ast.Name)):
+        if isinstance(node, ast.NamedExpr) or (stores and not isinstance(node, _PLAIN_TARGET)):
             return False
         return all(map(self._is_idle, ast.iter_child_nodes(node)))
+
+    def _only_builds(self, call: ast.Call) -> bool:
+        alone = len(call.args) == 1 and not (call.keywords or isinstance(call.args[0], ast.Starred))
+        value = alone and _NUMPY_VALUE.fullmatch(self.full_name(call.func))
+        return bool(value) or self._is_inert(call.func)
 
     def _is_inert(self, function: ast.expr) -> bool:
         if isinstance(function, ast.Call):
@@ -109,9 +137,9 @@ def _module(statements: list[ast.stmt]) -> Module:
     for statement in statements:
         if isinstance(statement, ast.Import | ast.ImportFrom | ast.Pass):
             continue
-        if (
-            isinstance(statement, ast.If)
-            and ast.unparse(statement.test) == "__name__ == '__main__'"
+        if isinstance(statement, ast.If) and (
+            ast.unparse(statement.test) == "__name__ == '__main__'"
+            or module.full_name(statement.test) == "typing.TYPE_CHECKING"
         ):
             module.effects += statement.orelse
         elif (names := _bound_by(statement)) and module._is_idle(statement):
@@ -129,6 +157,23 @@ def imports_in(node: ast.AST) -> Iterator[Import]:
         yield from (Import(node.module or "", node.level, n.name, n.asname) for n in node.names)
 
 
+@lru_cache(maxsize=4096)
+def local_names(statement: ast.stmt) -> frozenset[str]:
+    """The names that a function uses only for its own variables, and never for the module's."""
+    own, shared = set[str](), set[str]()
+    if isinstance(statement, ast.FunctionDef):
+        with suppress(SyntaxError, RecursionError):
+            scopes = [symtable.symtable(ast.unparse(statement), "", "exec")]
+            for scope in scopes:
+                scopes += scope.get_children()
+                for symbol in scope.get_symbols():
+                    (shared if symbol.is_global() else own).add(symbol.get_name())
+            # Python 3.12 merges a comprehension's scope into the one round it.
+            loops = (n.target for n in ast.walk(statement) if isinstance(n, ast.comprehension))
+            shared.update(n.id for one in loops for n in ast.walk(one) if isinstance(n, ast.Name))
+    return frozenset(own - shared)
+
+
 def _bound_by(statement: ast.stmt) -> list[str]:
     """Python itself looks up names such as `__getattr__`, so those are never idle."""
     match statement:
@@ -136,6 +181,8 @@ def _bound_by(statement: ast.stmt) -> list[str]:
             names = [name]
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             names = [name]
+        case ast.Assign(targets=[ast.Tuple() as targets]):
+            names = [node.id for node in ast.walk(targets) if isinstance(node, ast.Name)]
         case _:
             names = []
     return [
@@ -144,5 +191,16 @@ def _bound_by(statement: ast.stmt) -> list[str]:
 
 
 class _Undocumented(ast.NodeTransformer):
+    """Without docstrings, and without annotations that no decorator can act on."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        if not node.decorator_list:
+            node.returns = None
+            for argument in (one for one in ast.walk(node.args) if isinstance(one, ast.arg)):
+                argument.annotation = None
+        self.generic_visit(node)
+        node.body = node.body or [ast.Pass()]
+        return node
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else node

@@ -6,20 +6,23 @@ It errs towards reaching too much: a definition is left out only if nothing that
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import PurePosixPath
 
 from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.core.imports import imported_files, roots_of, scan
 from kernel_ledger.core.includes import Function
-from kernel_ledger.core.python_code import Import, Module, imports_in, read_module
+from kernel_ledger.core.python_code import Import, Module, imports_in, local_names, read_module
 from kernel_ledger.core.tree import Tree
 
 # With these, code can get at a definition without naming it.
 _OWN_NAMESPACE = {"globals", "vars", "eval", "exec", "modules", "__globals__", "__all__"}
 _ANY_ATTRIBUTE = {"getattr", "attrgetter", "methodcaller", "getmembers", "__dict__"}
+_ANY_MODULE = {"import_module", "__import__", "run_path", "run_module", "exec_module", "exec"}
 
 
 class Reach:
@@ -34,6 +37,7 @@ class Reach:
         self._needed: set[tuple[str, str]] = set()
         self._exposed: set[str] = set()  # modules that some code holds as an object
         self._attributes: set[str] = set()
+        self._loads_modules = False  # by name, with no `import` statement
         # A list in place of recursion, which a long chain of helpers would exhaust.
         self._work: list[Callable[[], None]] = []
 
@@ -52,13 +56,15 @@ class Reach:
     def digest(self) -> str:
         """It ignores comments, docstrings, layout and the files' paths."""
         parts = []
-        for path in self.modules:
+        for path, module in self.modules.items():
             statements = [one for one in self._kept[path] if isinstance(one, ast.stmt)]
             statements.sort(key=lambda statement: (statement.lineno, statement.col_offset))
-            imports = [one for one in self.modules[path].imports if one in self._kept[path]]
+            movable = sorted(ast.dump(one) for one in statements if module.stands_anywhere(one))
+            code = [ast.dump(one) for one in statements if not module.stands_anywhere(one)]
+            imports = [one for one in module.imports if one in self._kept[path]]
             # Of two imports of one name the later wins. Otherwise their order is idle.
             imports.sort(key=lambda one: one.binds)
-            parts += [(imports, [*map(ast.dump, statements)])] if imports or statements else []
+            parts += [(imports, code, movable)] if imports or statements else []
         return digest(self._names, parts, self._opaque)
 
     def holds(self, path: str, name: str) -> bool:
@@ -75,9 +81,16 @@ class Reach:
             while self._work:
                 self._work.pop(0)()
             everything = not _ANY_ATTRIBUTE.isdisjoint(self._attributes)
+            if self._loads_modules:
+                self._exposed.update(path for path in self.modules if self._is_named(path))
             for path in sorted(self._exposed):
                 for name in self.modules[path].names if everything else sorted(self._attributes):
                     self._need(path, name)
+
+    def _is_named(self, path: str) -> bool:
+        """Whether a string may stand for this module."""
+        name = PurePosixPath(path.removesuffix("/__init__.py")).stem
+        return any(name in re.split(r"\W+", text) for text in self.strings)
 
     def _load(self, path: str) -> None:
         if path in self.modules:
@@ -130,7 +143,8 @@ class Reach:
         for node in ast.walk(statement):
             if isinstance(node, ast.Name):
                 words.add(node.id)
-                self._need(path, node.id)
+                if node.id not in local_names(statement):
+                    self._need(path, node.id)
             elif isinstance(node, ast.Attribute):
                 words.add(node.attr)
                 if not self._is_foreign(path, module.full_name(node.value)):
@@ -142,6 +156,9 @@ class Reach:
                 if one.member == "*":
                     self._exposed.update(self._files(one, path))
                     words |= _ANY_ATTRIBUTE
+        if words & _ANY_MODULE:
+            self._loads_modules = True
+            words |= _ANY_ATTRIBUTE
         if words & _OWN_NAMESPACE:
             self._exposed.add(path)
             words |= _ANY_ATTRIBUTE
