@@ -62,6 +62,13 @@ def test_an_absolute_claim_counts_as_a_share_of_the_usual_result():
     assert bound("neg", [1000], {"max_absolute": 5}, usual=50) == pytest.approx([by_hand], rel=1e-9)
 
 
+@pytest.mark.parametrize(("claim", "relative"), [(1e-5, 1e-3), (1e-3, 2**-8), (0.01, 0.01)])
+def test_on_small_results_it_counts_for_more_but_for_no_more_than_bf16(claim, relative):
+    by_hand = 4 * 1000 * (4 * U + U + relative) + 1000 / 32 + claim
+    found = bound("neg", [1000], {"max_absolute": claim}, usual=0.01)
+    assert found == pytest.approx([by_hand], rel=1e-9)
+
+
 def test_a_claim_of_zero_allows_nothing():
     assert shares("neg", [1, 1], [0, 1e-30], {"max_absolute": 0}).tolist() == [0, math.inf]
 

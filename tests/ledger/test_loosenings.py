@@ -114,6 +114,8 @@ def test_a_looser_contract_needs_approval_and_a_stricter_one_does_not(strict, lo
         ({}, {"source": ["a.h", "k.wgsl"]}, {"a.h": "#define SLOW"}, "it sets macros"),
         ({}, {"steps": [{}, {"entry": "mend"}]}, {}, "the entry changed"),
         ({}, {"steps": [{}, {}]}, {}, "launched more often"),
+        ({}, {"steps": [{"entry": "clear"}, {}]}, {}, "the new step clear"),
+        (passing("cols % 4"), passing("cols // 4096"), {}, "a constant or a test"),
         ({"steps": [{"entry": "first"}, {}]}, {}, {}, "the entry changed"),
         (passing(0), passing(1), {}, "a constant or a test"),
         (passing(), passing("u32(1)"), {}, "a constant or a test"),
@@ -144,7 +146,11 @@ def test_an_edit_that_cannot_be_compared_needs_approval(before, after, files, re
         ({"block": [64], "shared": 8}, {}),
         ({"args": [["u32(cols)", "u32(rows * cols)"], "out", "x"]}, {}),
         ({"source": ["types.wgsl", "k.wgsl"]}, {"types.wgsl": "alias T = f32;"}),
-        ({"steps": [{"entry": "first"}, {}], "scratch": {"partial": {"shape": ["rows"]}}}, {}),
+        (
+            passing("partial")
+            | {"steps": [{"entry": "first"}, {}], "scratch": {"partial": {"shape": ["rows"]}}},
+            {},
+        ),
         ({"source": "moved.wgsl"}, {"k.wgsl": None, "moved.wgsl": "and edited"}),
     ],
 )

@@ -7,7 +7,10 @@ from tests.pull_requests.gate import BRANCHED_WGSL, NEGATE, SQUARE, SQUARE_PY, c
 SECOND = "@compute @workgroup_size(1) fn second() { out[0] = helper(); }\n"
 HELPER = "fn helper() -> f32 { return 1.0; }\n"
 SHADER = BRANCHED_WGSL + SECOND + HELPER
-BASE = contract(NEGATE, preprocess="c", defines={"FAST": 1}) | {"k.wgsl": SHADER, "idle.wgsl": ""}
+BASE = contract(NEGATE, preprocess="c", defines={"FAST": 1}) | {
+    "k.wgsl": SHADER,
+    "idle.wgsl": HELPER,
+}
 REQUIRED = {".github/kernel-ledger.yml": "require_contracts: ['*.wgsl', kernels/**]"}
 GARBAGE = {
     "idle.wgsl": "garbage",
@@ -55,12 +58,25 @@ def test_where_contracts_are_required_each_needs_approval(gate):
         {"k.wgsl": "// Moved down.\n" + SHADER.replace("= -x[i.x]", "= -(x[i.x])")},
         {"k.wgsl": SHADER.replace("-1.0 * x[i.x];", "-1.0*x[i.x];  // the same")},
         {"kernels/README.md": "words", "idle.wgsl": None},
+        {"idle.wgsl": f"// A comment.\n\n{HELPER}"},
     ],
 )
 def test_code_that_was_tried_or_did_not_change_is_not_listed(gate, files):
     gate.base(BASE | REQUIRED)
     outcome = gate.propose(files)
     assert (outcome.code, listed(outcome)) == (0, [])
+
+
+def test_so_are_a_header_that_is_never_included_and_an_entry_whose_constant_changed(gate):
+    includes = '#include "live.wgsl"\n#ifdef SLOW\n#include "dead.wgsl"\n#endif\n'
+    shader = includes + "const ONE: f32 = 1.0;\n" + SHADER.replace("return 1.0", "return ONE")
+    gate.base(BASE | {"k.wgsl": shader, "live.wgsl": "const A = 1;", "dead.wgsl": ""})
+    edited = shader.replace("f32 = 1.0", "f32 = 2.0")
+    outcome = gate.propose({"k.wgsl": edited, "live.wgsl": "const A = 2;", "dead.wgsl": "garbage"})
+    assert listed(outcome) == [
+        ("dead.wgsl", None, "it changed, and no contract compiles it"),
+        ("k.wgsl", 19, "the entry point second changed, and no contract launches it"),
+    ]
 
 
 def test_python_kernels_are_listed_too(gate):

@@ -35,6 +35,14 @@ def test_a_shader_mended_inside_the_preprocess_script_needs_approval(gate):
     assert (outcome.code, "the code of `preprocess` changed" in outcome.output) == (3, True)
 
 
+def test_so_does_one_mended_in_the_settings_that_the_script_reads(gate):
+    script = SCRIPT.replace("text\n", "text.replace(*json.load(open('swap.json')))\n")
+    files = {"k.wgsl": NEGATE_WGSL, "gen.py": f"import json\n{script}", "swap.json": '["", ""]'}
+    gate.base(contract(NEGATE, preprocess="gen.py:render") | files)
+    outcome = gate.propose({"k.wgsl": NEGATE_WGSL.replace("-x[", "+x["), "swap.json": '["+", "-"]'})
+    assert (outcome.code, "swap.json changed" in outcome.output) == (3, True)
+
+
 def test_turning_defines_away_from_a_broken_branch_needs_approval(gate):
     gate.base(contract(NEGATE, preprocess="c", defines={"FAST": 1}) | {"k.wgsl": BRANCHED_WGSL})
     broken = BRANCHED_WGSL.replace("= -x[", "= x[")
@@ -133,6 +141,12 @@ class TestFilesThatAreRead:
         assert gate.propose({"tables/kernel.txt": "1.01"}).code == 1
         assert "stale" in gate.repo.run("status").output
         assert gate.propose({"tables/reference.txt": "1.01"}).code == 3
+
+    def test_deleting_one_that_the_reference_can_do_without_needs_approval(self, gate):
+        reference = "import os\ndef ref(x): return x * x * (1 if os.path.exists('a.txt') else 2)\n"
+        files = {"k.py": SQUARE_PY, "refs.py": reference, "a.txt": ""}
+        gate.base(contract(SQUARE, op=OWN_OP) | files)
+        assert gate.propose({"k.py": SQUARE_PY.replace("= x", "= 2 * x"), "a.txt": None}).code == 3
 
     def test_the_kernels_own_data_needs_no_approval_and_the_references_does(self, gate):
         gate.base(contract(SQUARE, op=OWN_OP, depends=["tables"]) | self.FILES)

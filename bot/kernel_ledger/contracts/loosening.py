@@ -227,11 +227,17 @@ def _sources(change: Change) -> Iterator[Edit]:
 def _steps(change: Change) -> Iterator[Edit]:
     old, new = change.old.steps, change.new.steps
     before, after = ([step.entry for step in steps] for steps in (old, new))
-    # A step may come first. One that comes last could mend what the kernel got wrong.
+    # A step that fills scratch may come first. One that comes last could mend what the kernel got wrong.
     if before[-1] != after[-1] or not set(before) <= set(after):
         yield Edit("entry", f"the entry changed from {', '.join(before)} to {', '.join(after)}")
     elif after.count(after[-1]) > before.count(after[-1]):
         yield Edit("steps", f"{after[-1]} is launched more often, and may mend its own result")
+    # One that touches no scratch can only prepare a result, as the caller does under `zeroed`.
+    for step in (step for step in new[:-1] if step.entry not in before):
+        if passed_tensors([step], change.new.buffers).isdisjoint(change.new.scratch):
+            yield Edit(
+                "steps", f"the new step {step.entry} may do what the kernel has stopped doing"
+            )
     kept = [step for step in new if step.entry in before]
     for was, now in zip(old, kept, strict=False):
         yield from _step(change, was, now)

@@ -1,6 +1,7 @@
 """The arguments that can send a kernel down another path: constants, and tests of the case.
 
-Tensors and arithmetic on sizes can't, since a kernel that is told wrong ones gives a wrong result.
+A remainder is such a test. Tensors and other arithmetic on sizes can't, since a kernel that is
+told wrong ones gives a wrong result.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from kernel_ledger.backends.dispatch import TensorName
 from kernel_ledger.contracts.launch import Computed, Template
 from kernel_ledger.core.expressions import Expression, Term
 
-_TESTS = {"<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "where"}
+_TESTS = {"<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "where", "%", "&"}
 
 Path = tuple[str | int, ...]
 Params = Mapping[Any, Sequence[Expression]]

@@ -1,4 +1,4 @@
-"""The functions and the `#if` branches of a C-like source, whose comments are already blank."""
+"""The definitions and the `#if` branches of a C-like source, whose comments are already blank."""
 
 from __future__ import annotations
 
@@ -8,6 +8,13 @@ from dataclasses import dataclass, field, replace
 
 _CONDITIONAL = re.compile(r"\s*#\s*(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif)\b")
 _WORD = re.compile(r"\w+|\S")
+# A constant, a type or a macro that starts a line, as those of a file's top level do.
+_NAMED = re.compile(
+    r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:.*\\\n)*.*"
+    r"|^struct\s+(\w+)\s*\{[^{}]*\}"
+    r"|^(?:const|constexpr|static|__constant__|override|alias|using)\b[^=;:\[(){}]{0,200}?"
+    r"(\w+)\s*(?:[:\[][^=;]{0,200})?=[^;]*;"
+)
 _MARK = re.compile(r"[(){};]")
 
 
@@ -37,10 +44,12 @@ def definitions(code: str, head: str) -> Iterator[Definition]:
         if end := _end_of_body(code, found.end()):
             words = tuple(_WORD.findall(code, found.start(), end))
             yield Definition(found["name"], line, words, bool(found["entry"]))
+    for found in _NAMED.finditer(code):
+        yield Definition("".join(found.groups("")), 0, tuple(_WORD.findall(found[0])), False)
 
 
 def entries(found: Iterable[Definition]) -> list[Definition]:
-    """The entry points, each with the words of all that it calls."""
+    """The entry points, each with the words of all that it calls or names."""
     named: dict[str, list[Definition]] = {}
     for one in found:
         named.setdefault(one.name, []).append(one)

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from kernel_ledger.contracts.loosening import Change
+from kernel_ledger.core.includes import Function
 from kernel_ledger.core.words import number, some
 from kernel_ledger.ledger.plan import Plan
 from kernel_ledger.ledger.records import Finding, KernelRecord, Loosening, Results, Trace
+
+_SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".py")
 
 
 def lost_checks(plan: Plan, results: Results) -> Iterator[Loosening]:
@@ -20,6 +23,7 @@ def lost_checks(plan: Plan, results: Results) -> Iterator[Loosening]:
             excuse = excuses.get((trace.kernel, trace.device))
             yield from _gaps(plan, change, trace, excuse)
             yield from _reference_data(plan, change, trace)
+            yield from _build_data(plan, change, trace)
     for record in results.base_records:
         missed = record.result == "fail" and record.measured is not None
         if missed and (change := plan.change_of(record.kernel)):
@@ -57,20 +61,42 @@ def _gaps(plan: Plan, change: Change, trace: Trace, excuse: Trace | None) -> Ite
 def _reference_data(plan: Plan, change: Change, trace: Trace) -> Iterator[Loosening]:
     contract = change.new
     reach = plan.head.read.reach(contract.judging_code, contract.code.pythonpath)
-    depended = {
-        path
-        for snapshot, one in ((plan.baseline, change.old), (plan.head, contract))
-        for pattern in one.depends
-        for path in snapshot.tree.glob(pattern)
-    }
+    depended = _depended(plan, change)
     # A library may read a file unseen, and one that is gone is not opened at all.
-    named = {path for path in depended if any(_names(text, path) for text in reach.strings)}
+    unseen = depended | plan.deleted_files
+    named = {path for path in unseen if any(_names(text, path) for text in reach.strings)}
     folders = {posixpath.dirname(path) for path in trace.reference_opened} - {""}
     gone = {p for p in depended if posixpath.dirname(p) in folders and not plan.head.has(p)}
     for path in sorted({*trace.reference_opened, *named, *gone}.difference(reach.modules)):
         if plan.differs(path):
             finding = Finding.at(contract, f"{path} changed, and the reference reads it", "op")
             yield Loosening(finding, path, plan.head.read.hasher.stamp(path))
+
+
+def _build_data(plan: Plan, change: Change, trace: Trace) -> Iterator[Loosening]:
+    """A script's settings choose the code that is built, as `defines` do."""
+    contract, hasher = change.new, plan.head.read.hasher
+    for key, script in vars(contract.code.options).items():
+        if isinstance(script, Function):
+            read = {*trace.opened, *_depended(plan, change)}.difference(
+                hasher.sources(contract),
+                trace.reference_opened,
+                plan.head.read.reach((script,), contract.code.pythonpath).modules,
+            )
+            for path in sorted(p for p in read if p.endswith(_SETTINGS) and plan.differs(p)):
+                finding = Finding.at(contract, f"{path} changed, and `{key}` may read it", key)
+                yield Loosening(finding, path, hasher.stamp(path))
+
+
+def _depended(plan: Plan, change: Change) -> set[str]:
+    """The files in `depends`, and those that the base's entries saw the kernel read."""
+    entries = (plan.baseline.ledger.get(d, change.old.name) for d in plan.baseline.ledger.devices)
+    return {
+        path
+        for snapshot, one in ((plan.baseline, change.old), (plan.head, change.new))
+        for pattern in one.depends
+        for path in snapshot.tree.glob(pattern)
+    }.union(*(entry.opened for entry in entries if entry))
 
 
 def _names(text: str, path: str) -> bool:

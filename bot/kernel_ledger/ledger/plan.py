@@ -106,6 +106,10 @@ class Plan:
         return frozenset(changed_files(self.base.tree, self.head.tree) if self.base else ())
 
     @cached_property
+    def deleted_files(self) -> frozenset[str]:
+        return frozenset(self.baseline.tree.versioned).difference(self.head.tree.versioned)
+
+    @cached_property
     def comparison(self) -> Comparison:
         return Comparison.of(self.baseline.read, self.head.read)
 

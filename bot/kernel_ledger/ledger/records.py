@@ -172,6 +172,7 @@ class Trace(Model):
     unguarded: tuple[str, ...] = ()  # tensors that could have no guard band
     opened: tuple[str, ...] = ()  # files; in a result file, only those outside the revision
     reference_opened: tuple[str, ...] = ()
+    unopened: tuple[str, ...] = ()  # changed files that its sources could bring in, and did not
     branches: tuple[tuple[str, int], ...] = ()  # changed `#if` bodies that were compiled
 
 

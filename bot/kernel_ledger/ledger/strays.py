@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from kernel_ledger.ledger.plan import Plan
 from kernel_ledger.ledger.records import Finding
+from kernel_ledger.ledger.untried import changed_sources
 from kernel_ledger.ledger.verdict import Measurement
 
 _MOST_NAMED = 12
@@ -24,9 +25,10 @@ def with_strays(plan: Plan, found: Measurement) -> Measurement:
     outside = (p for p in trace.opened if (hasher.tree.submodule_of(p) or p) not in held)
     strays = tuple(filter(hasher.tree.holds, outside))
     data = tuple(filter(hasher.tree.holds, trace.reference_opened))
-    found = replace(
-        found, traces=(trace.model_copy(update={"opened": strays, "reference_opened": data}),)
-    )
+    read = map(hasher.tree.real, (*trace.opened, *contract.code.sources))
+    unopened = tuple(sorted(set(changed_sources(plan, contract)).difference(read)))
+    files = {"opened": strays, "reference_opened": data, "unopened": unopened}
+    found = replace(found, traces=(trace.model_copy(update=files),))
     if not strays:
         return found
 

@@ -21,7 +21,7 @@ def uncompiled(plan: Plan, traces: Sequence[Trace], kernels: Collection[str]) ->
     hasher, compilers, held = plan.head.read.hasher, dict[str, list[Contract]](), set[str]()
     for contract in map(plan.head.contracts.__getitem__, plan.kernels if plan.base else ()):
         held |= hasher.paths(contract)
-        for path in _changed_sources(plan, contract):
+        for path in changed_sources(plan, contract):
             compilers.setdefault(path, []).append(contract)
     # An entry names the files that a kernel was seen to read, before this run did.
     entries = (
@@ -30,7 +30,11 @@ def uncompiled(plan: Plan, traces: Sequence[Trace], kernels: Collection[str]) ->
     held.update(*(entry.opened for entry in entries), *(trace.opened for trace in traces))
 
     for path in sorted(plan.changed_files):
-        if contracts := compilers.get(path):
+        contracts = compilers.get(path, [])
+        if contracts and _is_unopened(path, contracts, traces):
+            if _wants_a_contract(plan, path):
+                yield Finding(file=path, reason="it changed, and no contract compiles it")
+        elif contracts:
             yield from _entries(plan, path, contracts)
             if all(contract.name in kernels for contract in contracts):
                 yield from _branches(plan, path, contracts[0].code.backend, traces)
@@ -40,7 +44,7 @@ def uncompiled(plan: Plan, traces: Sequence[Trace], kernels: Collection[str]) ->
 
 def changed_spans(plan: Plan, contract: Contract) -> Iterator[tuple[str, int, int]]:
     """The branches of which a measurement is to say whether it compiled them."""
-    for path in _changed_sources(plan, contract):
+    for path in changed_sources(plan, contract):
         for branch in _changed_branches(plan, path, contract.code.backend):
             yield path, branch.first, branch.last
 
@@ -73,10 +77,17 @@ def left_out(plan: Plan, results: Results) -> Iterator[Finding]:
         yield Finding(kernel=kernel, reason="every case, since no device here fits its `devices`")
 
 
-def _changed_sources(plan: Plan, contract: Contract) -> list[str]:
+def changed_sources(plan: Plan, contract: Contract) -> list[str]:
     hasher = plan.head.read.hasher
     paths = dict.fromkeys(hasher.tree.real(path) or path for path in hasher.sources(contract))
     return [path for path in paths if path in plan.changed_files]
+
+
+def _is_unopened(path: str, contracts: Sequence[Contract], traces: Sequence[Trace]) -> bool:
+    """As a header is whose every `#include` stands in a branch that is not taken."""
+    names = {contract.name for contract in contracts}
+    own = [trace for trace in traces if trace.kernel in names]
+    return names == {trace.kernel for trace in own} and all(path in t.unopened for t in own)
 
 
 def _wants_a_contract(plan: Plan, path: str) -> bool:
@@ -88,7 +99,20 @@ def _wants_a_contract(plan: Plan, path: str) -> bool:
         # Where contracts are required, any code counts, and any suffix that a glob spells out.
         is_code = any(suffix in backend.suffixes for backend in backends) and text.strip()
         wanted = any(matches(g, path) for g in globs if is_code or (suffix and g.endswith(suffix)))
-    return wanted and plan.differs(path)
+    return wanted and plan.differs(path) and not _has_the_same_code(plan, path)
+
+
+def _has_the_same_code(plan: Plan, path: str) -> bool:
+    """Whether only comments and blank lines changed."""
+    backend = next((one for one in BACKENDS.values() if path.endswith(one.suffixes)), None)
+    texts = [one.text(path) for one in (plan.baseline, plan.head)]
+    if backend is None or not all(texts) or "\0" in texts[0]:
+        return False
+    before, after = (
+        [line.rstrip() for line in backend.code_of(text).split("\n") if line.strip()]
+        for text in texts
+    )
+    return before == after
 
 
 def _entries(plan: Plan, path: str, contracts: Sequence[Contract]) -> Iterator[Finding]:

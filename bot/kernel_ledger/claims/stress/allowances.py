@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,9 +38,19 @@ class StressBound:
         own = numeric_claims(self.contract, output)
         claims = own or vouching(self.contract, {k.name: k for k in self.runner.job.others}, output)
         dtype = self.contract.dtypes[output]
-        allowed = Allowance.of(claims, dtype, lambda: self._usual_sizes(case)[output])
+        allowed = Allowance.of(claims, dtype, lambda: self._usual_size(output, case))
         # That another kernel is exact says no more of this one than their parity does.
         return allowed if own else replace(allowed, exact=False)
+
+    def _usual_size(self, output: str, case: Case) -> float:
+        """A long softmax's results are small, but its claims must hold for a short one's too."""
+        size = self._usual_sizes(case)[output]
+        return size if size >= 1 else max(size, self._usual_sizes(self._smallest)[output])
+
+    @cached_property
+    def _smallest(self) -> Case:
+        cases = self.runner.cases
+        return min((*cases.stated, *cases.boundary), key=lambda one: one.work)
 
     def _usual_sizes(self, case: Case) -> dict[str, float]:
         runner, sizes = self.runner, case.sizes

@@ -27,6 +27,7 @@ from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.reference import Reference
 
 _LEAST_RELATIVE = 1e-5
+_MOST_IMPLIED = 2.0**-8  # by an absolute claim on small results: a rounding to bf16
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,23 @@ class Allowance:
         cls, claims: Iterable[Numeric], dtype: DType, usual_size: Callable[[], float]
     ) -> Allowance:
         """`usual_size` gives the output's largest value on ordinary inputs, if that matters."""
-
-        def errors(claim: Numeric) -> tuple[float, float]:
-            if claim.name == ABSOLUTE:
-                size = max(usual_size(), 1) if claim.bound > _LEAST_RELATIVE else 1
-                return claim.bound / size, claim.bound
-            if claim.name == RELATIVE:
-                return claim.bound, claim.bound * claim.floor
-            return claim.bound * 2 * dtype.roundoff, 0.0
-
-        if not (allowed := list(map(errors, claims))):
+        if not (claims := sorted(claims, key=lambda claim: claim.name == ABSOLUTE)):
             return cls()
-        relative, absolute = map(min, zip(*allowed, strict=True))
-        return cls(relative, absolute, exact=relative == 0)
+        relative = absolute = math.inf
+        for claim in claims:
+            if claim.name == RELATIVE:
+                errors = claim.bound, claim.bound * claim.floor
+            elif claim.name != ABSOLUTE:
+                errors = claim.bound * 2 * dtype.roundoff, 0.0
+            elif claim.bound and relative > _LEAST_RELATIVE:
+                size = usual_size() or 1
+                implied = min(claim.bound / size, _MOST_IMPLIED)
+                errors = max(claim.bound / max(size, 1), implied), claim.bound
+            else:
+                errors = 0.0, claim.bound
+            relative, absolute = min(relative, errors[0]), min(absolute, errors[1])
+        exact = any(claim.bound == 0 for claim in claims)
+        return cls(max(relative, _LEAST_RELATIVE), absolute, exact)
 
 
 class Conditioning:
