@@ -76,20 +76,3 @@ def test_a_sweep_finds_the_needle_and_the_ledger_remembers_it(faults):
     assert worst["inputs"] == {"x": float.fromhex("0x1.6a0a52p+0")}
 
     assert NUMERIC in faults.check("needle_broken").failed("needle_broken")
-
-
-def test_a_devices_loop_limit_is_named_only_where_it_could_be_the_cause(repo, checked):
-    if "llvmpipe" not in checked.results["devices"][0]["slug"]:
-        pytest.skip("only lavapipe ends long loops")
-    assert "caveat" not in checked.record("variance_padding_broken", NUMERIC)["evidence"]
-
-    repo.copy("tests/faults/contracts/softmax_no_max.yml", "contracts/a.yml")
-    repo.copy("tests/faults/kernels", "kernels")
-    repo.edit("contracts/a.yml", "grid: [rows]", "grid: [rows]\n    requires: rows == 1")
-    spin = (
-        "var turns = 0u; while (turns < p.cols + 70000u) { turns += 1u + turns % p.cols / 9999u; }"
-    )
-    repo.edit(
-        "kernels/softmax_no_max_sound.wgsl", "let base = ", f"{spin} let base = turns / 999999u + "
-    )
-    assert "65,535" in repo.check("softmax_no_max_sound").output

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from kernel_ledger.cases.case import Case
 from kernel_ledger.claims.base import Claim
-from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.engine.profile import profile, save_tensors
 from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.engine.tally import Tally
 from kernel_ledger.ledger.diff import share
 from kernel_ledger.ledger.records import Finding, KernelRecord, Profile, Trace
 from kernel_ledger.ledger.verdict import Measurement
-
-_LONG_CASE = 2**13
-_OPEN_ENDED_LOOP = re.compile(r"\b(?:while\s*\(|loop\s*\{)|[<=] *[0-9]{5,}[ui]?;")
 
 
 class Recorder:
@@ -77,16 +72,7 @@ class Recorder:
         story: dict[str, object] = {"replay": self.job.replay(case.label if case else None)}
         if case:
             story["family"] = self.runner.maker.story(case)
-            story["caveat"] = self._caveat(tally)
         return story
-
-    def _caveat(self, tally: Tally) -> str | None:
-        """A device's limit on long work, if it could be the cause. Elsewhere it would mislead."""
-        caveat, tree = self.runner.kernel.context.caveat, DiskTree(self.job.root)
-        least = min((case.work for case, held in tally.outcomes.values() if not held), default=0)
-        texts = (tree.text(path) or "" for path in self.job.contract.code.sources)
-        suspect = caveat and (least >= _LONG_CASE or any(map(_OPEN_ENDED_LOOP.search, texts)))
-        return caveat if suspect else None
 
     def _warnings(self) -> Iterator[Finding]:
         contract = self.job.contract

@@ -14,7 +14,8 @@ from functools import partial
 
 import numpy as np
 
-from kernel_ledger.backends.base import UnlaunchableError
+from kernel_ledger.backends.base import KernelError, UnlaunchableError
+from kernel_ledger.backends.loop_cap import LoopCapError, caps_loops
 from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.claims.numeric import tightest
@@ -96,8 +97,8 @@ class Sweep:
         """The best first. The others are for a device that can't launch it."""
         length = self._driver.BLOCK if self._driver else host.block_length(self.contract)
         best = min(length, self.space.total)
-        if self.kernel.context.caveat:
-            # A launch longer than any case could meet the device's quirk, and look like a fault.
+        if caps_loops(self.kernel.context.device):
+            # A launch longer than any case could be cut short, and the sweep would start again.
             best = min(best, self._longest_case)
         found = self._launches(params, [best, *(2**k for k in range(best.bit_length()))])
         return sorted(found, key=lambda case: abs(math.log(case.work / best)))
@@ -107,6 +108,10 @@ class Sweep:
         for block in self._blocks(params):
             try:
                 findings = self._findings(block, cores, report)
+            except LoopCapError as error:
+                if block.work <= max(case.work for case in self.cases.stated):
+                    raise KernelError(f"{error}; look for an input that keeps one going") from None
+                continue
             except UnlaunchableError:
                 continue
             if findings.judged != self.space.total:

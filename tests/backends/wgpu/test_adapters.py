@@ -41,7 +41,6 @@ def test_with_no_match_the_error_lists_the_adapters(context):
         wgpu.connect("wgpu", "abacus")
 
 
-def test_an_open_device_names_its_driver_its_compiler_and_its_quirk(context):
+def test_an_open_device_names_its_driver_and_its_compiler(context):
     assert context.device.driver
     assert context.device.compiler.startswith("wgpu 0.33")
-    assert ("65,535" in (context.caveat or "")) == ("llvmpipe" in context.device.slug)

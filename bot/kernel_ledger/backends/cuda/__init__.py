@@ -52,7 +52,7 @@ class Cuda(Backend):
     judging_module = "kernel_ledger.sweep.cuda"
 
     def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
-        if code.sources[0].endswith(BUILT):
+        if all(path.endswith(BUILT) for path in code.sources):
             return Closure(tree, code.sources)
         options = CudaOptions.of(code)
         search = search_of(tree, options.flags, options.include)
@@ -68,7 +68,7 @@ class Cuda(Backend):
         return path.endswith(self.suffixes)
 
     def shows_calls(self, code: Code) -> bool:
-        return not code.sources[0].endswith(BUILT)
+        return not any(path.endswith(BUILT) for path in code.sources)
 
 
 CUDA = Cuda()

@@ -20,6 +20,7 @@ from kernel_ledger.backends.cuda.layout import EntryPoint, Field, Number, Pointe
 from kernel_ledger.backends.cuda.lowered import Lowered, split_list
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import DiskTree
 
@@ -29,7 +30,8 @@ _INSTANCE = "kernel_ledger_instance_"
 class Image:
     """A cubin or PTX, as the driver loads it."""
 
-    def __init__(self, data: bytes, parameters: Parameters, lowered: str = "") -> None:
+    def __init__(self, source: str, data: bytes, parameters: Parameters, lowered: str = "") -> None:
+        self.source = source  # where an error in loading it is laid
         self.data = data
         self._parameters = parameters
         self._lowered = Lowered(lowered)
@@ -60,6 +62,48 @@ class Builder:
     def __init__(self, root: Path, code: Code, cc: int | None) -> None:
         self._tree = DiskTree(root)
         self._code = code
+        self._cc = cc
+        self._joined: dict[tuple[int, ...], _Joined] = {}
+
+    def kernels(self, steps: Sequence[Dispatch]) -> list[tuple[Image, EntryPoint]]:
+        """Steps with the same sources and defines share an image, and so its globals."""
+        found = []
+        for step in steps:
+            templates = {s.entry for s in steps if "<" in s.entry and s.sources == step.sources}
+            found.append(self._of(step.sources).kernel(step, tuple(sorted(templates))))
+        return found
+
+    def signatures(self) -> list[Signature]:
+        return self._of(()).signatures()
+
+    def check_assembly(self, steps: Sequence[Dispatch]) -> None:
+        for places in dict.fromkeys(step.sources for step in steps):
+            self._of(places).check_assembly()
+
+    def opened(self) -> frozenset[str]:
+        return frozenset().union(*(one.opened() for one in self._joined.values()))
+
+    def warnings(self) -> list[Remark]:
+        return list({remark: None for one in self._joined.values() for remark in one.warnings()})
+
+    def compiled(self, spans: Iterable[Span]) -> set[Span]:
+        return {span for span in spans if any(one.took(span) for one in self._joined.values())}
+
+    def _of(self, places: tuple[int, ...]) -> _Joined:
+        if places not in self._joined:
+            self._joined[places] = _Joined(self._tree, step_code(self._code, places), self._cc)
+        return self._joined[places]
+
+
+class _Joined:
+    """The sources that one step compiles together."""
+
+    def __init__(self, tree: DiskTree, code: Code, cc: int | None) -> None:
+        if len({path.endswith(BUILT) for path in code.sources}) > 1:
+            remedy = "give each of the `steps` its own `source`"
+            raise CheckError(f"{' and '.join(code.sources)} can't be compiled together; {remedy}")
+        self._tree = tree
+        self._code = code
         self._options = CudaOptions.of(code)
         self._cc = cc
         self._first = code.sources[0]
@@ -68,11 +112,6 @@ class Builder:
         self._kernels: dict[tuple[Image, str], EntryPoint] = {}
         self._used: dict[str, set[str]] = {}  # the files that were read, by the compile's macros
         self._lines = cache(self._preprocess)
-
-    def kernels(self, steps: Sequence[Dispatch]) -> list[tuple[Image, EntryPoint]]:
-        """Each step's kernel. Steps with the same defines share an image, and so its globals."""
-        templates = tuple(sorted({step.entry for step in steps if "<" in step.entry}))
-        return [self._kernel(step, templates) for step in steps]
 
     def signatures(self) -> list[Signature]:
         image, _ = self._image("", ())
@@ -99,20 +138,17 @@ class Builder:
             again = rf"#\s*(?:define|undef)\s+(?:{'|'.join(map(re.escape, defines))})\b"
             if defines and any(re.search(again, self._tree.text(path) or "") for path in paths):
                 found += trace.redefinitions(self._lines(macros, True), defines)
-        return list(dict.fromkeys(found))
+        return found
 
-    def compiled(self, spans: Iterable[Span]) -> set[Span]:
-        return {
-            span
-            for span in spans
-            for path in [self._tree.real(span[0]) or ""]
-            for macros, paths in self._used.items()
-            if path in paths and self._took(macros, path, span)
-        }
-
-    def _took(self, macros: str, path: str, span: Span) -> bool:
+    def took(self, span: Span) -> bool:
         """Expanding a macro can empty a line. But without, gcc stumbles on some skipped text."""
-        return any(touches(span, self._lines(macros, how).get(path, ())) for how in (True, False))
+        path = self._tree.real(span[0]) or ""
+        return any(
+            touches(span, self._lines(macros, expand).get(path, ()))
+            for macros, paths in self._used.items()
+            if path in paths
+            for expand in (True, False)
+        )
 
     def _preprocess(self, macros: str, expand: bool) -> trace.Lines:
         unit, options = _unit(self._code.sources, macros, ()), self._options
@@ -120,7 +156,7 @@ class Builder:
         text = nvcc.preprocess(self._tree.root, unit, flags, options.include, expand)
         return trace.lines_of(self._tree, text)
 
-    def _kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, EntryPoint]:
+    def kernel(self, step: Dispatch, templates: tuple[str, ...]) -> tuple[Image, EntryPoint]:
         image, refusal = self._image(_macros(step.defines), templates)
         if (image, step.entry) not in self._kernels:
             instances = dict(zip(templates, image.instances, strict=False))
@@ -145,11 +181,11 @@ class Builder:
     def _read(self) -> Image:
         try:
             if self._first.endswith(".ptx"):
-                return Image(self._ptx.encode() + b"\0", ptx_parameters(self._ptx))
+                return Image(self._first, self._ptx.encode() + b"\0", ptx_parameters(self._ptx))
             if self._code.sources[1:]:
                 raise CheckError("a .cubin can't be joined to other files; give one `source`")
             cubin = self._bytes(self._first)
-            return Image(cubin, cubin_parameters(cubin))
+            return Image(self._first, cubin, cubin_parameters(cubin))
         except ValueError as error:
             raise KernelError(f"can't be loaded: {error}", self._first) from None
 
@@ -177,7 +213,8 @@ class Builder:
         key = digest((unit, flags, include, toolchain, self._digests(self._files(macros))))
         files = cached(key, make, current)
         self._used[macros] = set(filter(None, map(self._tree.real, json.loads(files["used"]))))
-        return Image(files["cubin"], cubin_parameters(files["cubin"]), files["lowered"].decode())
+        cubin = files["cubin"]
+        return Image(self._first, cubin, cubin_parameters(cubin), files["lowered"].decode())
 
     def _files(self, macros: str) -> list[str]:
         for path in self._code.sources:

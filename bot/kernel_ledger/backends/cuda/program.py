@@ -57,7 +57,7 @@ class CudaContext:
     caveat: None = None
 
     def load(self, root: Path, code: Code) -> CudaProgram:
-        return CudaProgram(self.gpu, Builder(root, code, self.device.cc), code.sources[0])
+        return CudaProgram(self.gpu, Builder(root, code, self.device.cc))
 
     def healthy(self) -> bool:
         return self.gpu.healthy()
@@ -116,10 +116,9 @@ class _Function:
 
 
 class CudaProgram:
-    def __init__(self, gpu: Gpu, builder: Builder, source: str) -> None:
+    def __init__(self, gpu: Gpu, builder: Builder) -> None:
         self._gpu = gpu
         self._builder = builder
-        self._source = source
         self._modules: dict[Image, Any] = {}
         self._functions: dict[tuple[Image, str], _Function] = {}
 
@@ -185,7 +184,7 @@ class CudaProgram:
         try:
             return driver.module_from_buffer(image.data)
         except driver.Error as error:
-            raise _not_loaded(reason(error), self._source) from None
+            raise _not_loaded(reason(error), image.source) from None
 
 
 def _not_loaded(why: str, source: str) -> Exception:

@@ -31,7 +31,7 @@ def connect(platform: Platform, wanted: str | None) -> Context:
 
 def compile_only(root: Path, code: Code, steps: Sequence[Dispatch]) -> None:
     builder = Builder(root, code, cc=None)
-    builder.check_assembly()
+    builder.check_assembly(steps)
     for step, (_, kernel) in zip(steps, builder.kernels(steps), strict=True):
         pack(kernel, step.args, None)
 

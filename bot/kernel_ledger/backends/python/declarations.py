@@ -13,7 +13,7 @@ from kernel_ledger.core.tree import DiskTree
 
 def only_source(code: Code) -> str:
     if len(code.sources) != 1:
-        raise CheckError("a Python kernel has one `source`; let it import the other files")
+        raise CheckError("a Python function has one `source`; let it import the other files")
     return code.sources[0]
 
 

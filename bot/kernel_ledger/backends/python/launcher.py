@@ -5,9 +5,8 @@ from __future__ import annotations
 import copy
 import inspect
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
 
 from kernel_ledger.backends.base import KernelError
@@ -15,15 +14,18 @@ from kernel_ledger.backends.dispatch import Argument, Dispatch, Scalar, TensorNa
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.python import PythonOptions
 from kernel_ledger.backends.python.arrays import Array, Numpy
+from kernel_ledger.backends.python.declarations import only_source
+from kernel_ledger.backends.python.modules import Modules
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.core import loading
 from kernel_ledger.core.problems import CheckError
 
 
 class Launcher:
     def __init__(self, root: Path, code: Code) -> None:
-        self._root = root
         self._code = code
-        self._path = code.sources[0]
+        self._modules = Modules(root, code.pythonpath)
+        self._path = code.sources[0]  # of the step that was called last
 
     def check(self, step: Dispatch) -> None:
         function = self._function(step)
@@ -37,7 +39,15 @@ class Launcher:
             raise CheckError(f"`args` do not fit {step.entry}{signature}: {error}") from None
 
     def call(self, step: Dispatch, tensors: Mapping[str, Array]) -> Callable[[], Any]:
-        return _applied(self._function(step), _value(step.args, tensors))
+        path = self._source(step)
+        applied = _applied(self._function(step), _value(step.args, tensors))
+
+        def call() -> object:
+            self._path = path
+            self._modules.enter(path)
+            return applied()
+
+        return call
 
     def store(self, result: object, tensors: Mapping[str, Array], library: Numpy) -> None:
         """Copy what the last step returned into the tensors that `returns` names."""
@@ -70,16 +80,15 @@ class Launcher:
     def _wrong(self, what: str) -> KernelError:
         return KernelError(f"the kernel returned {what}", self._path)
 
-    @cached_property
-    def _module(self) -> ModuleType:
-        """Loaded once, so that the steps of a launch share its globals."""
-        return loading.load_module(self._root, self._path, self._code.pythonpath)
+    def _source(self, step: Dispatch) -> str:
+        return only_source(step_code(self._code, step.sources))
 
     def _function(self, step: Dispatch) -> Callable[..., Any]:
+        path = self._source(step)
         try:
-            found: Any = loading.find(self._module, step.entry, "entry")
+            found: Any = loading.find(self._modules.enter(path), step.entry, "entry")
         except loading.NoFunctionError as error:
-            raise CheckError(f"in {self._path}: {error}") from None
+            raise CheckError(f"in {path}: {error}") from None
         if hasattr(type(found), "__getitem__"):  # as in Triton: kernel[grid](…)
             found = found[step.grid]
         elif step.grid != (1, 1, 1):

@@ -14,7 +14,6 @@ import numpy as np
 from kernel_ledger.backends.base import Bands, Buffer, Bytes, KernelError, Remark, Span, Tensor
 from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, Scalar
 from kernel_ledger.backends.model import Code
-from kernel_ledger.backends.python.declarations import only_source
 from kernel_ledger.backends.python.process import Process
 from kernel_ledger.core.dtypes import DType
 
@@ -70,7 +69,6 @@ class RemoteRun:
 class PythonProgram:
     def __init__(self, root: Path, code: Code, ordinal: int | None) -> None:
         """With no `ordinal` no device is opened, and `bind` only checks the arguments."""
-        only_source(code)
         self._numbers = itertools.count()
         self._process = Process(root.resolve())
         self._process.tell(root.resolve(), code, ordinal, flush=True)
@@ -84,7 +82,10 @@ class PythonProgram:
         return buffer
 
     def bind(self, steps: Sequence[Dispatch], tensors: Mapping[str, Tensor]) -> RemoteRun:
-        calls = tuple(Dispatch(s.entry, cast(Arguments, _plain(s.args)), s.grid) for s in steps)
+        calls = tuple(
+            Dispatch(s.entry, cast(Arguments, _plain(s.args)), s.grid, sources=s.sources)
+            for s in steps
+        )
         views = {
             name: View(cast(RemoteBuffer, t.buffer).number, t.offset, t.dtype, t.shape, t.strides)
             for name, t in tensors.items()

@@ -13,6 +13,7 @@ from typing import Any
 import wgpu
 
 from kernel_ledger.backends.base import KernelError, UnlaunchableError
+from kernel_ledger.backends.wgpu import loop_probe
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
 from kernel_ledger.backends.wgpu.source import ShaderText
 from kernel_ledger.backends.wgpu.syntax import ReadError, check_depth, without_comments
@@ -42,7 +43,7 @@ class Shader:
             self._text = _for_naga(without_comments(source.text), gpu.features)
             check_depth(self._text)
             # The compiler goes first, since its word on bad syntax is the better one.
-            self._handles = {frozenset[str](): self._compile(self._text)}
+            self._handles = {self._text: self._compile(self._text)}
             self.module = Module(source.text)
         self.pipeline = lru_cache(CACHED)(self._pipeline)
 
@@ -56,13 +57,17 @@ class Shader:
         entry: str,
         bindings: tuple[Binding, ...],
         overrides: tuple[tuple[str, Number], ...],
+        probe: Binding | None,
     ) -> Pipeline:
         _check_workgroup(self.module, entry, dict(overrides), self._gpu.limits)
         _check_bindings(bindings, self._gpu.limits)
         declared = self.module.bindings
         opened = frozenset(b.name for b in bindings if b.writable != declared[b.name].writable)
-        if opened not in self._handles:
-            self._handles[opened] = self._compile(_made_writable(self._text, opened))
+        text = _made_writable(self._text, opened) if opened else self._text
+        if probe:
+            text, bindings = loop_probe.probed(text, self.module, entry, probe), (*bindings, probe)
+        if text not in self._handles:
+            self._handles[text] = self._compile(text)
         constants = {self.module.override_key(name): value for name, value in overrides}
         with self._reported(self.module.declared[entry].line):
             groups = range(max((b.group + 1 for b in bindings), default=0))
@@ -70,7 +75,7 @@ class Shader:
             handle = self._gpu.create_compute_pipeline(
                 layout=self._gpu.create_pipeline_layout(bind_group_layouts=layouts),
                 compute={
-                    "module": self._handles[opened],
+                    "module": self._handles[text],
                     "entry_point": entry,
                     "constants": constants,
                 },

@@ -10,11 +10,11 @@ import numpy as np
 
 from kernel_ledger.backends.base import KernelError, NoDeviceError, Tensor, UnlaunchableError
 from kernel_ledger.backends.dispatch import Dispatch, TensorName
+from kernel_ledger.backends.loop_cap import caps_loops
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.backends.wgpu.program import Program
 from kernel_ledger.backends.wgpu.queue import Queue
-from kernel_ledger.backends.wgpu.shaders import Template
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.dtypes import DTYPES
 
@@ -23,16 +23,12 @@ _FEATURES = {
     *("shader-float32-atomic", "shader-int64-atomic-all-ops", "shader-int64-atomic-min-max"),
     *("subgroup", "subgroups", "subgroup-barrier", "timestamp-query"),
 }
-_LOOP_LIMIT = (
-    "lavapipe silently ends an invocation's loops after 65,535 iterations in all, "
-    "so a kernel with longer loops can fail here and be right on a GPU"
-)
 
 
 class Context:
     def __init__(self, device: Device, adapter: Any) -> None:
         self.device = device
-        self.caveat = _LOOP_LIMIT if "llvmpipe" in device.slug else None
+        self.caveat = None
         try:
             gpu = adapter.request_device_sync(
                 required_features=sorted(_FEATURES & adapter.features),
@@ -43,7 +39,7 @@ class Context:
         self._queue = Queue(gpu)
 
     def load(self, root: Path, code: Code) -> Program:
-        return Program(self._queue, Template(root, code))
+        return Program(self._queue, root, code, caps_loops(self.device))
 
     def healthy(self) -> bool:
         program, given = self._known_answer, np.arange(256, dtype=np.uint32)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, cast
 
 import wgpu
@@ -21,8 +22,12 @@ from kernel_ledger.backends.base import (
     round_up,
 )
 from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
+from kernel_ledger.backends.wgpu.loop_flag import FlaggedReadback, LoopFlag
+from kernel_ledger.backends.wgpu.loop_probe import spare_binding
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
 from kernel_ledger.backends.wgpu.reflection import Binding
 from kernel_ledger.backends.wgpu.run import BoundStep, Run
@@ -36,9 +41,12 @@ _SCALARS = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsag
 
 
 class Program:
-    def __init__(self, queue: Queue, template: Template) -> None:
+    def __init__(self, queue: Queue, root: Path, code: Code, caps_loops: bool) -> None:
         self._queue = queue
-        self._template = template
+        self._root = root
+        self._code = code
+        self._flag = LoopFlag(queue) if caps_loops else None
+        self._templates: dict[tuple[int, ...], Template] = {}  # by a step's sources
         self._by_text: dict[str, Shader] = {}
         self._shader = lru_cache(CACHED, typed=True)(self._compile)
         self._latest: tuple[Sequence[Dispatch], list[tuple[Shader, Call]]] = ((), [])
@@ -71,19 +79,30 @@ class Program:
         return Buffer(self._queue, size)
 
     def bind(self, steps: Sequence[Dispatch], tensors: Mapping[str, Tensor]) -> Run:
-        bound = [
-            self._bind(shader, call, step.grid, tensors)
-            for step, (shader, call) in zip(steps, self.check(steps), strict=True)
-            if 0 not in step.grid
-        ]
-        return Run(self._queue, bound)
+        calls = list(zip(steps, self.check(steps), strict=True))
+
+        def bound(flag: LoopFlag | None) -> list[BoundStep]:
+            return [
+                self._bind(shader, call, step.grid, tensors, flag)
+                for step, (shader, call) in calls
+                if 0 not in step.grid
+            ]
+
+        return Run(self._queue, bound(self._flag), partial(bound, None))
 
     def read(self, buffers: Sequence[base.Buffer]) -> list[Bytes]:
-        return self._queue.read([cast(Buffer, buffer).handle for buffer in buffers])
+        """Raises `LoopCapError` if a launch since the last read was cut short."""
+        handles = [cast(Buffer, buffer).handle for buffer in buffers]
+        if self._flag:
+            return self._flag.checked(self._queue.read([*handles, self._flag.handle]))
+        return self._queue.read(handles)
 
     def readback(self, buffers: Sequence[base.Buffer]) -> Readback:
         """For a caller that reads the same buffers again and again, and needs no copy."""
-        return Readback(self._queue, [cast(Buffer, buffer).handle for buffer in buffers])
+        handles = [cast(Buffer, buffer).handle for buffer in buffers]
+        if self._flag:
+            return FlaggedReadback(self._queue, handles, self._flag)
+        return Readback(self._queue, handles)
 
     def close(self) -> None:
         for shader in self._by_text.values():
@@ -97,19 +116,23 @@ class Program:
         return frozenset()  # This process reads them all.
 
     def warnings(self) -> Sequence[Remark]:
-        return list(self._template.warnings)
+        return list({remark: None for one in self._templates.values() for remark in one.warnings})
 
     def compiled(self, spans: Iterable[Span]) -> set[Span]:
-        return set(filter(self._template.took, spans))
+        return {span for span in spans if any(one.took(span) for one in self._templates.values())}
 
     def _call(self, step: Dispatch) -> tuple[Shader, Call]:
-        preprocessed = self._template.preprocessed
-        shader = self._shader(**(step.defines if preprocessed else {}))
+        if step.sources not in self._templates:
+            code = step_code(self._code, step.sources)
+            self._templates[step.sources] = Template(self._root, code)
+        template = self._templates[step.sources]
+        preprocessed = template.preprocessed
+        shader = self._shader(template, **(step.defines if preprocessed else {}))
         with shader.source.blamed():
             return shader, match(shader.module, step, preprocessed=preprocessed)
 
-    def _compile(self, /, **defines: Number | str) -> Shader:
-        source = self._template.render(defines)
+    def _compile(self, template: Template, /, **defines: Number | str) -> Shader:
+        source = template.render(defines)
         if source.text not in self._by_text:
             if len(self._by_text) >= CACHED:
                 self._by_text.pop(next(iter(self._by_text))).pipeline.cache_clear()
@@ -117,15 +140,25 @@ class Program:
         return self._by_text[source.text]
 
     def _bind(
-        self, shader: Shader, call: Call, grid: tuple[int, int, int], tensors: Mapping[str, Tensor]
+        self,
+        shader: Shader,
+        call: Call,
+        grid: tuple[int, int, int],
+        tensors: Mapping[str, Tensor],
+        flag: LoopFlag | None,
     ) -> BoundStep:
         gpu = self._queue.gpu
         if max(grid) > (limit := gpu.limits["max-compute-workgroups-per-dimension"]):
             shape = " × ".join(map(str, grid))
             raise UnlaunchableError(f"the grid is {shape}, and this device allows {limit:,} a side")
         placed = [(slot, self._resource(slot, tensors)) for slot in call.slots]
-        pipeline = shader.pipeline(call.entry.name, _access(placed), tuple(call.overrides.items()))
+        bindings, overrides = _access(placed), tuple(call.overrides.items())
+        watched = flag and call.entry.loops
+        probe = spare_binding(shader.module, bindings, gpu.limits) if watched else None
+        pipeline = shader.pipeline(call.entry.name, bindings, overrides, probe)
         entries: list[list[object]] = [[] for _ in pipeline.group_layouts]
+        if flag and probe:
+            entries[probe.group].append({"binding": probe.index, "resource": flag.resource})
         for slot, resource in placed:
             entries[slot.binding.group].append(
                 {"binding": slot.binding.index, "resource": resource}

@@ -27,6 +27,7 @@ Overrides = Mapping[str, Number]
 
 _SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32"}
 _SHAPED = re.compile(r"(?:vec([234])|mat([234])x([234]))([fhiu]?)")
+_LOOPS = {"for", "loop", "while"}
 _PADDING = re.compile(r"^_|pad|unused|reserved|dummy", re.IGNORECASE)
 
 
@@ -44,6 +45,7 @@ class Entry:
     name: str
     uses: frozenset[str]  # every declaration that it reaches
     measured: frozenset[str]  # the bindings whose `arrayLength` it may take
+    loops: bool
 
 
 class Module:
@@ -120,7 +122,8 @@ class Module:
             reached += (self._uses[user].names & self.declared.keys()).difference(reached)
         lengths = set().union(*(self._uses[user].lengths for user in reached))
         measured = [variable for variable in reached if variable in lengths or None in lengths]
-        return Entry(name, frozenset(reached), frozenset(measured))
+        loops = any(self._uses[user].names & _LOOPS for user in reached)
+        return Entry(name, frozenset(reached), frozenset(measured), loops)
 
     def _binding(self, declaration: Declaration) -> Binding:
         try:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -27,19 +27,31 @@ class BoundStep:
 
 
 class Run:
-    def __init__(self, queue: Queue, steps: Sequence[BoundStep]) -> None:
+    def __init__(
+        self,
+        queue: Queue,
+        steps: Sequence[BoundStep],
+        unprobed: Callable[[], Sequence[BoundStep]],
+    ) -> None:
+        """`unprobed` binds the same steps with no loop probe, whose time is not the kernel's."""
         self._queue = queue
         self._steps = steps
+        self._unprobed = cache(unprobed)
 
     def __call__(self) -> None:
-        self._record(None)
+        self._record(self._steps, None)
         if any(step.bytes_bound >= _LARGE for step in self._steps):
             self._queue.submit()
 
     def seconds(self) -> float:
         queries, ticks = self._timer
         self._record(
-            {"query_set": queries, "beginning_of_pass_write_index": 0, "end_of_pass_write_index": 1}
+            self._unprobed(),
+            {
+                "query_set": queries,
+                "beginning_of_pass_write_index": 0,
+                "end_of_pass_write_index": 1,
+            },
         )
         self._queue.encoder.resolve_query_set(queries, 0, 2, ticks, 0)
         start, end = self._queue.read([ticks])[0].view(np.uint64).tolist()
@@ -54,13 +66,13 @@ class Run:
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
         return gpu.create_query_set(type="timestamp", count=2), self._queue.create(16, usage)
 
-    def _record(self, timestamps: dict[str, object] | None) -> None:
-        for step in self._steps:
+    def _record(self, steps: Sequence[BoundStep], timestamps: dict[str, object] | None) -> None:
+        for step in steps:
             for handle, data in step.resets:
                 self._queue.write(handle, data)
         with launching():
             compute = self._queue.encoder.begin_compute_pass(timestamp_writes=timestamps)
-            for step in self._steps:
+            for step in steps:
                 compute.set_pipeline(step.pipeline)
                 for index, group in enumerate(step.groups):
                     compute.set_bind_group(index, group)
