@@ -82,7 +82,6 @@ class Program:
 
 class Context:
     device = Device(slug="toy-abacus")
-    caveat = None
     load = Program
 
     def healthy(self):

@@ -152,6 +152,32 @@ def test_an_edit_to_the_kernel_or_its_launch_needs_no_approval(after, files):
     assert reasons(tree({}), tree(after, files)) == []
 
 
+def in_steps(*sources):
+    files = {"a.wgsl": "a", "b.wgsl": "b", "c.wgsl": "#define C", "d.wgsl": "d"}
+    return tree({"source": None, "steps": [{"source": one} for one in sources]}, files)
+
+
+@pytest.mark.parametrize(
+    ("sources", "reason"),
+    [
+        (["a.wgsl", "d.wgsl"], "while b.wgsl stays"),
+        (["b.wgsl", "a.wgsl"], "the source is now a.wgsl, while b.wgsl stays"),
+        (["a.wgsl"], "while b.wgsl stays"),
+        (["a.wgsl", "b.wgsl", "d.wgsl"], "from main, main to main, main, main of d.wgsl"),
+        (["a.wgsl", ["c.wgsl", "b.wgsl"]], "c.wgsl has a new place in `source`"),
+    ],
+)
+def test_a_step_that_takes_another_source_needs_approval(sources, reason):
+    assert reason in "\n".join(reasons(in_steps("a.wgsl", "b.wgsl"), in_steps(*sources)))
+
+
+@pytest.mark.parametrize(
+    "sources", [["c.wgsl", "a.wgsl", "b.wgsl"], [["d.wgsl", "a.wgsl"], ["d.wgsl", "b.wgsl"]]]
+)
+def test_a_step_may_come_first_with_a_source_of_its_own_or_share_declarations(sources):
+    assert reasons(in_steps("a.wgsl", "b.wgsl"), in_steps(*sources)) == []
+
+
 def test_every_field_of_a_contract_has_a_rule():
     assert RULES.keys() == {field.name for field in dataclasses.fields(Contract) if field.compare}
 

@@ -30,7 +30,7 @@ class NoDeviceError(Exception):
 
 
 class UnlaunchableError(Exception):
-    """This case's grid, block or buffers are past the device's limits. Nothing was launched."""
+    """This case's grid, block or buffers are past the device's limits. It has no result."""
 
 
 class KernelError(Exception):
@@ -116,10 +116,6 @@ class Context(Protocol):
 
     @property
     def device(self) -> Device: ...
-
-    @property
-    def caveat(self) -> str | None:
-        """A known quirk of this device, which is worth saying beside a failure on it."""
 
     def load(self, root: Path, code: Code) -> Program: ...
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError, unknown
@@ -10,9 +11,10 @@ from kernel_ledger.core.tree import Tree
 
 
 def check_functions(contract: Contract, tree: Tree) -> None:
-    entries = [step.entry for step in contract.steps]
-    for function in contract.code.backend.entry_functions(contract.code, entries):
-        _check(contract, tree, function, "entry")
+    for step in contract.steps:
+        code = step_code(contract.code, step.sources)
+        for function in code.backend.entry_functions(code, [step.entry]):
+            _check(contract, tree, function, "entry")
     for function in contract.fingerprint.functions:
         _check(contract, tree, function, "function")
 

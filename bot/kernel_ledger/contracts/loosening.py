@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.contracts.comparison import Comparison
 from kernel_ledger.contracts.launch import Step
 from kernel_ledger.contracts.model import Contract, Inputs
@@ -201,7 +202,7 @@ RULES |= {key: _condition(key) for key in ("requires", "devices")}
 @_rule("code")
 def _code(change: Change) -> Iterator[Edit]:
     old, new = change.old.code, change.new.code
-    yield from _sources(change)
+    yield from _sources(change, old.sources, new.sources)
     yield from _other_fields(old, new, ("sources", "returns", "options"))
     for key in vars(old.options) if old.backend == new.backend else ():
         was, now = (getattr(code.options, key) for code in (old, new))
@@ -211,11 +212,16 @@ def _code(change: Change) -> Iterator[Edit]:
             yield Edit(key, f"the code of `{key}` changed ({now})")
 
 
-def _sources(change: Change) -> Iterator[Edit]:
-    old, new, after = change.old.code.sources, change.new.code.sources, change.trees.after.hasher
+def _sources(change: Change, old: Sequence[str], new: Sequence[str]) -> Iterator[Edit]:
+    for path in old:
+        if path not in new and change.trees.after.hasher.file(path) is not None:
+            yield Edit("source", f"the source is now {', '.join(new)}, while {path} stays")
+
+
+def _step_sources(change: Change, was: Step, now: Step) -> Iterator[Edit]:
+    old, new, after = _files(change.old, was), _files(change.new, now), change.trees.after.hasher
+    yield from _sources(change, old, new)
     gone = [path for path in old if path not in new]
-    for path in (path for path in gone if after.file(path) is not None):
-        yield Edit("source", f"the source is now {', '.join(new)}, while {path} stays")
     added = [path for path in new if path not in old]
     reordered = [path for path in old if path in new] != [path for path in new if path in old]
     for path in new if reordered else added if len(added) > len(gone) else ():
@@ -226,13 +232,13 @@ def _sources(change: Change) -> Iterator[Edit]:
 @_rule("steps")
 def _steps(change: Change) -> Iterator[Edit]:
     old, new = change.old.steps, change.new.steps
-    before, after = ([step.entry for step in steps] for steps in (old, new))
+    before, after = [step.entry for step in old], [_entry(change, step) for step in new]
     # A step may come first. One that comes last could mend what the kernel got wrong.
     if before[-1] != after[-1] or not set(before) <= set(after):
         yield Edit("entry", f"the entry changed from {', '.join(before)} to {', '.join(after)}")
     elif after.count(after[-1]) > before.count(after[-1]):
         yield Edit("steps", f"{after[-1]} is launched more often, and may mend its own result")
-    kept = [step for step in new if step.entry in before]
+    kept = [step for step, entry in zip(new, after, strict=True) if entry in before]
     for was, now in zip(old, kept, strict=False):
         yield from _step(change, was, now)
     passed = [passed_tensors(one.steps, one.buffers) for one in (change.old, change.new)]
@@ -240,13 +246,25 @@ def _steps(change: Change) -> Iterator[Edit]:
         yield Edit("returns", f"{name} is now returned, so it has no guard bands")
 
 
+def _files(contract: Contract, step: Step) -> Sequence[str]:
+    return step_code(contract.code, step.sources).sources
+
+
+def _entry(change: Change, step: Step) -> str:
+    """A further file's `main` is not the old `main`, unless a file has moved."""
+    old, last = change.old.code.sources, _files(change.new, step)[-1]
+    further = step.sources and last not in old and set(old) <= set(change.new.code.sources)
+    return f"{step.entry} of {last}" if further else step.entry
+
+
 def _step(change: Change, old: Step, new: Step) -> Iterator[Edit]:
+    yield from _step_sources(change, old, new)
     if names := [k for k in {**old.defines, **new.defines} if _define(old, k) != _define(new, k)]:
         yield Edit("defines", f"`defines` changed ({some(names)}), so other code may be measured")
     if switches_differ(old.args, new.args, change.new.params):
         yield Edit("args", "a constant or a test in `args` changed, so other code may be measured")
     # A launch's geometry can't hide a fault, unless it loses a case, and measuring notices that.
-    yield from _other_fields(old, new, ("args", "defines", "grid", "block", "shared"))
+    yield from _other_fields(old, new, ("args", "defines", "grid", "block", "shared", "sources"))
 
 
 def _define(step: Step, name: str) -> object:

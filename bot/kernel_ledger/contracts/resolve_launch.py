@@ -98,6 +98,9 @@ def resolve_steps(
         with at("steps", index):
             if not (files := step.source or keys.source):
                 raise Mistake("`source` is missing; name this step's file")
+            if not keys.backend and (other := backend_for(files[-1])) not in (None, backend):
+                message = f"{files[-1]} is for {other}, and {sources[-1]} for {backend}"
+                raise Mistake(f"{message}; a kernel's steps share one `backend`", "source")
             places = () if files == sources else tuple(map(sources.index, files))
             steps.append(replace(reader.step(keys.model_copy(update=own)), sources=places))
     return tuple(steps)

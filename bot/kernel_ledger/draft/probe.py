@@ -81,7 +81,7 @@ class _Reusing:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.device, self.caveat = context.device, context.caveat
+        self.device = context.device
 
     def load(self, root: Path, code: Code) -> Program:
         if (key := (self.device, root, code)) not in _LOADED:

@@ -40,15 +40,13 @@ class Recorder:
         runner = self.runner
         elsewhere = (kernel.program.opened() for kernel in (runner.kernel, *runner.others))
         taken = runner.kernel.program.compiled(self.job.branches) if self.job.branches else ()
-        left_out = (
-            Case(case.sizes, case.params, variant=case.variant).label for case in runner.left_out
-        )
         return Trace(
             kernel=runner.contract.name,
             device=self.device.slug,
             revision=self.job.revision,
             steady=runner.steady,
-            left_out=tuple(dict.fromkeys(left_out)),
+            left_out=_labels(runner.left_out),
+            cut_short=_labels(runner.cut_short),
             not_tried=tuple(dict.fromkeys(runner.not_tried)),
             unguarded=tuple(sorted(runner.kernel.unguarded)),
             opened=tuple(sorted(set(opened).union(*elsewhere))),
@@ -101,3 +99,9 @@ class Recorder:
             save_tensors(options.artifacts / f"{contract.name}.npz", one)
         if options.profiles:
             yield profile(contract, self.device.slug, tally.claim, one)
+
+
+def _labels(cases: Iterable[Case]) -> tuple[str, ...]:
+    """One for all the families of a shape."""
+    labels = (Case(case.sizes, case.params, variant=case.variant).label for case in cases)
+    return tuple(dict.fromkeys(labels))

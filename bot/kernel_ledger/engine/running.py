@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kernel_ledger.backends.base import Context, UnlaunchableError
-from kernel_ledger.cases.case import Case
+from kernel_ledger.backends.loop_cap import LoopCapError
+from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.inputs import InputMaker, Tensors
 from kernel_ledger.cases.shapes import Cases, Planned
 from kernel_ledger.claims.base import Claim
@@ -18,6 +19,7 @@ from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.engine.job import Job
 from kernel_ledger.engine.judge import Judge, judge_of
 from kernel_ledger.engine.launching import NAN, ZERO, BoundCase, Fill, LoadedKernel
+from kernel_ledger.engine.long_loops import LongLoops
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.tally import Observation
 from kernel_ledger.ledger.verdict import Stop
@@ -84,6 +86,7 @@ class CaseRunner:
         self.cases = Cases(self.contract, job.options.seed)
 
         self.left_out: list[Case] = []  # since the device can't launch them
+        self.cut_short: list[Case] = []  # those of them that met its loop cap
         self.not_tried: list[str] = []  # whatever else a judge left out, each with its reason
         self.steady = True  # whether every case gave the same bytes each time
         self.others: list[LoadedKernel] = []  # that a judge has loaded
@@ -113,6 +116,7 @@ class CaseRunner:
         """
         case = planned.case
         self.announce(case)
+        special = inputs is not None or case.family != UNIFORM or bool(case.point)
         inputs = self.maker.make(case) if inputs is None else inputs
         given, seen = self.reference.encode(inputs, case.values)
         try:
@@ -120,6 +124,12 @@ class CaseRunner:
                 found = fills.check(bound, self._fills(planned))
                 outputs = _repeated(bound, found, runs)
         except UnlaunchableError as error:
+            if isinstance(error, LoopCapError):
+                loops = LongLoops(self.cases, self._ends, error.lowered)
+                if planned.origin == "stated":
+                    raise loops.stated(case) from None
+                loops.check(case, special)
+                self.cut_short.append(case)
             if planned.origin == "stated":
                 message = f"{case.shape} can't be launched here: {error}"
                 raise self.contract.error(
@@ -135,6 +145,16 @@ class CaseRunner:
             if stop.label == case.label:
                 raise KnownStop(case, stop)
         self.clock.progress(case.label)
+
+    def _ends(self, case: Case) -> bool:
+        """Whether its loops stay under the device's cap. It is not judged."""
+        given, _ = self.reference.encode(self.maker.make(case), case.values)
+        try:
+            with self.kernel.bind(case, given) as bound:
+                bound.launch(fills.CALM)
+        except UnlaunchableError as error:
+            return not isinstance(error, LoopCapError)
+        return True
 
     def _fills(self, planned: Planned) -> Sequence[Fill]:
         if planned.stress:

@@ -67,7 +67,7 @@ class Evidence(Model):
     smallest: str | None = None  # the smallest failing shape
     pattern: str | None = None  # "only where cols % 4 != 0"
     replay: str | None = None  # the command
-    caveat: str | None = None  # a quirk of the device that may be the cause
+    caveat: str | None = None  # a quirk of the device, in an earlier release's results
 
 
 class Record(Model):
@@ -168,6 +168,7 @@ class Trace(Model):
     revision: str
     steady: bool = False  # every case gave the same bytes each time that it ran
     left_out: tuple[str, ...] = ()  # the labels of cases that the device can't launch
+    cut_short: tuple[str, ...] = ()  # those of them that met its loop cap
     not_tried: tuple[str, ...] = ()  # whatever else was left out, each with its reason
     unguarded: tuple[str, ...] = ()  # tensors that could have no guard band
     opened: tuple[str, ...] = ()  # files; in a result file, only those outside the revision

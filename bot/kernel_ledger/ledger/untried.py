@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from kernel_ledger.backends import BACKENDS
 from kernel_ledger.backends.model import Backend
+from kernel_ledger.backends.steps import step_code
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import outline
 from kernel_ledger.core.tree import matches
@@ -51,7 +53,10 @@ def is_required(plan: Plan, path: str) -> bool:
 
 def left_out(plan: Plan, results: Results) -> Iterator[Finding]:
     for trace in (trace for trace in results.traces if trace.kernel in plan.head.contracts):
-        if cases := trace.left_out:
+        if cases := trace.cut_short:
+            what = f"{count(len(cases), 'case')} past the loop cap of {trace.device}"
+            yield Finding(kernel=trace.kernel, reason=f"{what}: {some(cases, 2)}")
+        if cases := tuple(case for case in trace.left_out if case not in trace.cut_short):
             what = f"{count(len(cases), 'case')} that {trace.device} can't launch"
             yield Finding(kernel=trace.kernel, reason=f"{what}: {some(cases, 2)}")
         if names := ", ".join(trace.unguarded):
@@ -105,10 +110,12 @@ def _entries(plan: Plan, path: str, contracts: Sequence[Contract]) -> Iterator[F
         one for one in plan.head.contracts.values() if waiting and _has_a_function_in(one, path)
     ]
     for contract in (*contracts, *users):
-        if waiting:
-            entries, code = [step.entry for step in contract.steps], contract.code
-            launched = entries if contract in contracts else []
-            reached = backend.reached(tree, code, launched, contract.fingerprint.functions)
+        for places in dict.fromkeys(step.sources for step in contract.steps if waiting):
+            # Another step's file may have an entry point of the same name.
+            own = replace(contract, code=step_code(contract.code, places))
+            compiles = contract in contracts and path in _changed_sources(plan, own)
+            launched = [s.entry for s in contract.steps if compiles and s.sources == places]
+            reached = backend.reached(tree, own.code, launched, contract.fingerprint.functions)
             waiting = [one for one in waiting if not reached(path, one.name)]
     for one in waiting:
         reason = f"the entry point {one.name} changed, and no contract launches it"

@@ -110,7 +110,7 @@ class Sweep:
                 findings = self._findings(block, cores, report)
             except LoopCapError as error:
                 if block.work <= max(case.work for case in self.cases.stated):
-                    raise KernelError(f"{error}; look for an input that keeps one going") from None
+                    raise KernelError(f"a loop seems never to end on some input: {error}") from None
                 continue
             except UnlaunchableError:
                 continue

@@ -71,6 +71,17 @@ def test_no_count_near_the_cap_comes_back_wrong(bench):
     assert refused == list(range(refused[0], 65_540)) and refused[0] >= 65_530
 
 
+def test_a_lowered_cap_shows_how_long_another_launch_loops(bench):
+    bench.load(X + OUT + COUNT + SHAPES["barriers and an override"])
+    with pytest.raises(LoopCapError) as caught:
+        counted(bench, 70_000)
+    with caught.value.lowered(1000):
+        assert counted(bench, 990) == 990
+        with pytest.raises(LoopCapError):
+            counted(bench, 1010)
+    assert counted(bench, 1010) == 1010
+
+
 def test_each_step_has_iterations_of_its_own_and_any_may_run_out(bench):
     long, short = main("out[0] += count(x[0]);", name="long"), main("out[0] += count(2);")
     bench.load(X + OUT + COUNT + long + short)
@@ -120,7 +131,7 @@ def test_the_probe_changes_no_bit(bench, monkeypatch):
 
 def test_an_error_that_only_the_pipeline_finds_keeps_its_line(bench):
     text = "override N: u32;\n" + X + OUT + main("\nout[0] = count(f32(8 / N));") + COUNT
-    with pytest.raises(KernelError, match="(?i)zero") as probed:
+    with pytest.raises(KernelError, match=r"(?i)zero") as probed:
         bench.load(text).run(step(["x", "out"], N=0))
     with pytest.raises(KernelError) as plain:
         bench.load(text.replace("for (var i = 0u; i < u32(n); i++)", "let i = 0;"))

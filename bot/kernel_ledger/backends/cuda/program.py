@@ -54,7 +54,6 @@ def open_context(device: Device, ordinal: int) -> CudaContext:
 class CudaContext:
     device: Device
     gpu: Gpu
-    caveat: None = None
 
     def load(self, root: Path, code: Code) -> CudaProgram:
         return CudaProgram(self.gpu, Builder(root, code, self.device.cc))

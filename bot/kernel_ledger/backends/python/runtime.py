@@ -26,7 +26,6 @@ __all__ = ["compile_only", "connect", "devices", "signatures"]
 class PythonContext:
     device: Device
     ordinal: int = 0
-    caveat: None = None
 
     def load(self, root: Path, code: Code) -> PythonProgram:
         return PythonProgram(root, code, self.ordinal)

@@ -28,7 +28,6 @@ _FEATURES = {
 class Context:
     def __init__(self, device: Device, adapter: Any) -> None:
         self.device = device
-        self.caveat = None
         try:
             gpu = adapter.request_device_sync(
                 required_features=sorted(_FEATURES & adapter.features),

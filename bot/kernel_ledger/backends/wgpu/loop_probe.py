@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,10 +16,14 @@ from kernel_ledger.backends.wgpu.reflection import Binding, Module
 from kernel_ledger.backends.wgpu.syntax import spell
 
 NAME = "kernel_ledger_probe"
-CLEAR = bytes([3, 0, 0, 0, 0, 0, 0, 0])  # its buffer, while no loop has been cut short
 
 _BODY = "kernel_ledger_body"
 _PROBE = Path(__file__).with_suffix(".wgsl").read_text(encoding="utf-8")
+
+
+def cleared(turns: int) -> bytes:
+    """Its buffer, while every invocation has had so many iterations left."""
+    return struct.pack("<3I", turns, pow(3, turns, 2**32), 0)
 
 
 def spare_binding(

@@ -26,7 +26,7 @@ class RunsJudge(Judge[Runs]):
 
     def warnings(self) -> Iterator[Finding]:
         """A device's limits explain a large shape that is left out, but not a small one."""
-        for case in self.runner.left_out:
+        for case in (one for one in self.runner.left_out if one not in self.runner.cut_short):
             if any(all(n <= big[k] for k, n in case.sizes.items()) for big in self.contract.cases):
                 reason = (
                     f"{case.shape} can't be launched, though larger shapes can, so it is untested"
