@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from kernel_ledger.cases.case import Case
 from kernel_ledger.claims.base import Claim
-from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.engine.profile import profile, save_tensors
 from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.engine.tally import Tally
 from kernel_ledger.ledger.diff import share
 from kernel_ledger.ledger.records import Finding, KernelRecord, Profile, Trace
 from kernel_ledger.ledger.verdict import Measurement
-
-_LONG_CASE = 2**13
-_OPEN_ENDED_LOOP = re.compile(r"\b(?:while\s*\(|loop\s*\{)|[<=] *[0-9]{5,}[ui]?;")
 
 
 class Recorder:
@@ -45,15 +40,13 @@ class Recorder:
         runner = self.runner
         elsewhere = (kernel.program.opened() for kernel in (runner.kernel, *runner.others))
         taken = runner.kernel.program.compiled(self.job.branches) if self.job.branches else ()
-        left_out = (
-            Case(case.sizes, case.params, variant=case.variant).label for case in runner.left_out
-        )
         return Trace(
             kernel=runner.contract.name,
             device=self.device.slug,
             revision=self.job.revision,
             steady=runner.steady,
-            left_out=tuple(dict.fromkeys(left_out)),
+            left_out=_labels(runner.left_out),
+            cut_short=_labels(runner.cut_short),
             not_tried=tuple(dict.fromkeys(runner.not_tried)),
             unguarded=tuple(sorted(runner.kernel.unguarded)),
             opened=tuple(sorted(set(opened).union(*elsewhere))),
@@ -77,16 +70,7 @@ class Recorder:
         story: dict[str, object] = {"replay": self.job.replay(case.label if case else None)}
         if case:
             story["family"] = self.runner.maker.story(case)
-            story["caveat"] = self._caveat(tally)
         return story
-
-    def _caveat(self, tally: Tally) -> str | None:
-        """A device's limit on long work, if it could be the cause. Elsewhere it would mislead."""
-        caveat, tree = self.runner.kernel.context.caveat, DiskTree(self.job.root)
-        least = min((case.work for case, held in tally.outcomes.values() if not held), default=0)
-        texts = (tree.text(path) or "" for path in self.job.contract.code.sources)
-        suspect = caveat and (least >= _LONG_CASE or any(map(_OPEN_ENDED_LOOP.search, texts)))
-        return caveat if suspect else None
 
     def _warnings(self) -> Iterator[Finding]:
         contract = self.job.contract
@@ -115,3 +99,9 @@ class Recorder:
             save_tensors(options.artifacts / f"{contract.name}.npz", one)
         if options.profiles:
             yield profile(contract, self.device.slug, tally.claim, one)
+
+
+def _labels(cases: Iterable[Case]) -> tuple[str, ...]:
+    """One for all the families of a shape."""
+    labels = (Case(case.sizes, case.params, variant=case.variant).label for case in cases)
+    return tuple(dict.fromkeys(labels))
