@@ -25,7 +25,7 @@ relu_f32(const float* x, float* out, unsigned n) {
 
 extern "C" __global__ void __launch_bounds__(256)
 sign_f32(const float* x, float* out, unsigned n) {
-  map([](float v) { return isnan(v) ? v : float((v > 0.0f) - (v < 0.0f)); }, n, out, x);
+  map([](float v) { return float((v > 0.0f) - (v < 0.0f)); }, n, out, x);
 }
 
 extern "C" __global__ void __launch_bounds__(256)

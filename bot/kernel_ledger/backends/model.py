@@ -79,6 +79,7 @@ class Backend(ABC):
     takes_if_own: ClassVar[tuple[str, ...]] = ()  # may have, but does not take from `defaults`
     takes_values: ClassVar[bool] = False  # whether `{value: …}` is passed as it stands
     flush_subnormals: ClassVar[bool] = False  # the key's default
+    keeps_nans: ClassVar[bool] = True  # whether its language says what comes of a NaN
     unguarded: ClassVar[str] = "the kernel would see it"  # why a tensor may get no guard band
     head: ClassVar[str] = ""  # a pattern for the start of a function; see `outline.definitions`
     drafting: ClassVar[Drafting | None] = None

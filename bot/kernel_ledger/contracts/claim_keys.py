@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.core.validation import Keys
@@ -25,7 +25,15 @@ def claim_keys(kinds: Sequence[type[Claim]]) -> type[Keys]:
         for kind in kinds
         for key, (form, description) in kind.keys.items()
     }
-    return create_model("ClaimKeys", __base__=_Claims, **fields)
+    beside = [key for kind in kinds for key in kind.kernel_keys]
+
+    def placed(data: Any) -> Any:
+        for key in (key for key in beside if isinstance(data, dict) and key in data):
+            raise ValueError(f"`{key}` is a key of the kernel; move it out, beside `claims`")
+        return data
+
+    checks: dict[str, Any] = {"placed": model_validator(mode="before")(staticmethod(placed))}
+    return create_model("ClaimKeys", __base__=_Claims, __validators__=checks, **fields)
 
 
 def waive_keys(kinds: Sequence[type[Claim]]) -> type[Keys]:

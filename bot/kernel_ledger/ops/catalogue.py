@@ -16,3 +16,8 @@ def register(*ops: Op) -> None:
 
 for _family in (elementwise, reductions, products, norms, softmax, attention):
     register(*_family.OPS)
+
+
+def is_catalogued(op: Op) -> bool:
+    """Whether its results are the catalogue's, and not those of a contract's reference or formula."""
+    return not op.reference and op.name in CATALOGUE

@@ -75,7 +75,7 @@ OPS = (
     _unary("neg", "-x", edges=SIGNS, claim=EXACT),
     _unary("abs", "abs(x)", edges=SIGNS, claim=EXACT),
     _unary("relu", "maximum(x, 0)", edges=SIGNS, claim=EXACT),
-    _unary("sign", "where(x > 0, 1, where(x < 0, -1, x))", edges=SIGNS, claim=EXACT),
+    _unary("sign", "where(x > 0, 1, where(x < 0, -1, 0))", edges=SIGNS, claim=EXACT),
     _unary("step", "where(x > 0, 1, 0)", edges=SIGNS, claim=EXACT),
     _unary("sqr", "x * x", edges=SIGNS),
     _unary("floor", "floor(x)", edges=TIES, claim=EXACT),

@@ -33,6 +33,7 @@ class Wgpu(Backend):
     needs = ("grid",)
     takes = ("defines",)
     flush_subnormals = True
+    keeps_nans = False  # WGSL lets a compiler assume that there are none
     unguarded = "arrayLength would count it"
     head = r"(?P<entry>@\s*compute\b[^{};]{0,400}?)?\bfn\s+(?P<name>\w+)\s*\("
     drafting = Drafting(

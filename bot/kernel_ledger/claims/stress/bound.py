@@ -7,6 +7,9 @@ u is the coarsest dtype's unit roundoff, n the longest reduced axis, M the size 
 S its largest change when one input at a time is moved by δ of itself. Each numeric claim allows
 some relative error and some absolute one. r and a are the least of those, so that an added claim
 can only narrow the bound.
+
+An element is not judged if a right result might overflow. That takes its own M and S: a bound that
+the largest elements make wide is no reason for a small one to be NaN.
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ import numpy as np
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.cases.sampling import Stream
-from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric
+from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric, numeric_claims
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.reference import Reference
@@ -80,22 +83,31 @@ class Conditioning:
     def shares(self, output: str, errors: Array, beyond: float) -> Array:
         """Each flat error over its bound. Shares up to `beyond` may be overstated, to save work."""
         dtype, expected = self.contract.dtypes[output], self.expected[output].ravel()
-        if not dtype.is_float:
-            return errors
         sizes, allowed = np.abs(expected), self.allowed[output]
         with np.errstate(all="ignore"):
+            if not dtype.is_float:
+                return np.where(errors > 0, errors / self._tolerance(output), 0.0)
             if allowed.exact:
                 return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
 
-            magnitude = np.maximum(sizes, 1) if self.pointwise else largest(sizes)
             slack = max(2.0**-5, 4 * self.roundoff, 2 * allowed.relative)
-            bound = slack * magnitude + allowed.absolute + dtype.smallest_normal
+            least = allowed.absolute + dtype.smallest_normal
+            bound = least + slack * (np.maximum(sizes, 1) if self.pointwise else largest(sizes))
+            reach = least + (1 + slack) * sizes
             if np.where(np.isfinite(sizes), errors / bound, 0).max() > beyond:
-                bound = bound + 4 * self._sensitivity[output]
-            return np.where(sizes + bound < dtype.largest, errors / bound, 0.0)
+                moves = 4 * self._sensitivity[output]
+                bound, reach = bound + (moves if self.pointwise else moves.max()), reach + moves
+            shares = np.where(errors < math.inf, errors / bound, math.inf)
+            return np.where(reach < dtype.largest, shares, 0.0)
+
+    def _tolerance(self, output: str) -> float:
+        """Of integers. A bound for all outputs is meant for the floats among them."""
+        named = (c for c in numeric_claims(self.contract, output) if c.subject == output)
+        return min((claim.bound for claim in named if claim.name == ABSOLUTE), default=0.0)
 
     @cached_property
     def _sensitivity(self) -> dict[str, Array]:
+        """The largest change of each element."""
         op, values = self.contract.op, self.case.values
         rows = [
             math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
@@ -118,7 +130,7 @@ class Conditioning:
                             moved[output] - self.expected[output].astype(np.float64)
                         ).ravel()
                         np.maximum(worst, change, out=worst, where=np.isfinite(change))
-        return changes if self.pointwise else {k: np.array(v.max()) for k, v in changes.items()}
+        return changes
 
     def _directions(self, name: str, tensor: Array) -> list[Array]:
         if self.pointwise:

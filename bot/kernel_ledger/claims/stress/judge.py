@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.stress import Stress
+from kernel_ledger.claims.stress.advice import DomainAdvice, domain_of
 from kernel_ledger.claims.stress.allowances import StressBound
-from kernel_ledger.core import intervals
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.judge import Judge
 from kernel_ledger.engine.running import CaseResult, CaseRunner
 from kernel_ledger.engine.tally import Observation, Tally
+from kernel_ledger.ledger.records import Finding
 
 
 class StressJudge(Judge[Stress]):
@@ -23,13 +24,17 @@ class StressJudge(Judge[Stress]):
         (self._tally,) = self.tallies.values()
         self._shrinking = False  # then cases count for the story, and not for the figure
         self._bound = StressBound(runner)
+        self._advice = DomainAdvice(runner)
 
     def observe(self, result: CaseResult) -> None:
+        self._advice.observe(result)
         if not result.planned.stress:
             return
         tally, case = self._tally, result.case
         for one, shares in self._bound.shares(result, min(tally.figure or 0, tally.claim.bound)):
             place = int(shares.argmax())
+            if not tally.claim.holds(shares[place]):
+                self._advice.missed(one, shares > tally.claim.bound)
             if self._shrinking:
                 tally.note(case, tally.claim.holds(shares[place]))
             else:
@@ -46,29 +51,12 @@ class StressJudge(Judge[Stress]):
     def evidence(self, tally: Tally) -> dict[str, object]:
         return {
             "reference": self.runner.reference.description,
-            "ranges": {name: self._domain(name) for name in self.contract.inputs},
-            "detail": None if tally.holds else self._domain_advice(tally),
+            "ranges": {name: domain_of(self.contract, name) for name in self.contract.inputs},
+            "detail": self._advice.for_a_miss(),
         }
 
-    def _domain(self, name: str) -> str:
-        """As far as the dtype reaches. An infinite end stands for infinity itself."""
-        dtype = self.contract.dtypes[name]
-
-        def held(end: float) -> float:
-            return end if math.isinf(end) else min(max(end, dtype.lowest), dtype.largest)
-
-        domain = self.contract.inputs[name].domain
-        return intervals.describe(tuple((held(low), held(high)) for low, high in domain), "]")
-
-    def _domain_advice(self, tally: Tally) -> str | None:
-        """The default domain is wide, and its author may never have thought of it."""
-        for name, value in tally.element.inputs.items() if tally.element else ():
-            if not intervals.in_range(value, self.contract.inputs[name].range):
-                return (
-                    f"the contract lets callers pass {name} in {self._domain(name)}; "
-                    "if they never pass values like this one, narrow its `domain`"
-                )
-        return None
+    def warnings(self) -> Iterator[Finding]:
+        return self._advice.warnings()
 
 
 def _plainest(observation: Observation, shares: Array, place: int) -> int:
