@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -85,3 +86,34 @@ def test_an_added_claim_never_widens_it(claims, added, usual):
     before, after = (Allowance.of(some, F32, lambda: usual) for some in (claims, [*claims, added]))
     assert after.relative <= before.relative and after.absolute <= before.absolute
     assert after.exact >= before.exact
+
+
+@pytest.mark.parametrize("dtype", ["f8e4m3", "f8e5m2", "f16"])
+def test_a_small_element_must_be_finite_though_large_ones_make_the_bound_overflow(dtype):
+    # No sum that is this large fits, but that is no reason for the sum of zeros to be NaN.
+    x = [[1e7, 1e7], [0, 0]]
+    found = shares("sum", x, [math.inf] * 2, {"max_relative": 0.07}, dtype={"out": dtype})
+    assert found.tolist() == [0, math.inf]
+
+
+@pytest.mark.parametrize(("floor", "holds"), [(1, True), (1e-9, False)])
+def test_the_relative_floor_of_a_contracts_own_op_counts(floor, holds):
+    # In its tail, f32 gives −0 for a GELU's gradient, of which the true value is 1.04e-6.
+    contract = contract_of(
+        {"refs.py": ""},
+        op={"inputs": {"x": ["m", "n"]}, "outputs": {"out": ["m", "n"]}, "reference": "refs.py:f"},
+        args=["x", "out"],
+        grid=[1],
+        cases=[{"m": 1, "n": 1}],
+        claims={"max_relative": 1e-5},
+        relative_floor=floor,
+    )
+    expected = {"out": np.array([[1.04e-6]])}
+    reference = SimpleNamespace(contract=contract, expected=lambda *_: expected)
+    allowed = {"out": Allowance.of(numeric_claims(contract), F32, lambda: 1.0)}
+    bound = Conditioning(
+        reference, Case({"m": 1, "n": 1}), {"x": np.ones((1, 1))}, expected, allowed
+    )
+    (share,) = bound.shares("out", expected["out"].ravel(), 1)
+    assert share == pytest.approx(1.04e-6 / (1.04e-6 / 32 + 1e-5 * floor))
+    assert (share <= 1) == holds

@@ -90,7 +90,8 @@ def _attention(q: Array, k: Array, v: Array, scale: float, causal: bool) -> Arra
     scores = q @ k.swapaxes(-1, -2) * scale
     if causal:
         q_len, kv_len = scores.shape[-2:]
-        scores = np.where(np.tri(q_len, kv_len, kv_len - q_len, dtype=bool), scores, -np.inf)
+        # Added, as in PyTorch, so that a NaN in a masked key may show or not.
+        scores += np.where(np.tri(q_len, kv_len, kv_len - q_len, dtype=bool), 0, -np.inf)
     result: Array = softmax(scores) @ v
     return result
 

@@ -19,5 +19,5 @@ for _family in (elementwise, reductions, products, norms, softmax, attention):
 
 
 def is_catalogued(op: Op) -> bool:
-    """Whether its results are the catalogue's, and not those of a contract's reference or formula."""
+    """Whether its results are the catalogue's, and not a contract's own."""
     return not op.reference and op.name in CATALOGUE

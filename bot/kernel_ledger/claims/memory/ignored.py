@@ -75,7 +75,7 @@ class IgnoredRegions:
         )
 
     def _seeds(self, name: str) -> Iterator[Region]:
-        """The corners; then each axis's ends, at places along the others that are left to chance."""
+        """The corners; then each axis's ends, at random places along the others."""
         shape = self.draw.inputs[name].shape
         yield from (Region.at(name, index) for index in corners(shape))
         stream = Stream("ignored", *self.draw.case.key(self.contract.op, name))
