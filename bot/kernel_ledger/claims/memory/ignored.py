@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -53,9 +54,10 @@ class IgnoredRegions:
         for name in (name for name in self.contract.inputs if self.contract.dtypes[name].is_float):
             found: list[Region] = []
             for turn, seed in enumerate(self._seeds(name)):
-                if not any(one.covers(seed) for one in found) and self.is_ignored(seed):
-                    grown = self._grown(seed, turn)
-                    found.append(grown if self.is_ignored(grown) else seed)
+                if any(one.covers(seed) for one in found):
+                    continue
+                if _is_blind(self.draw, seed, math.nan):
+                    found += islice(filter(self.is_ignored, (self._grown(seed, turn), seed)), 1)
             # A reference may work out for itself what a kernel is given in a table.
             whole = Region(name, tuple(map(range, self.draw.inputs[name].shape)))
             if name in carriers(self.contract) or whole not in found:

@@ -37,6 +37,12 @@ class NansJudge(Judge[Nans]):
         self._level = claims[0].level
         self._bound = StressBound(runner)
         self._levels: set[str] = set()  # that the misses leave standing
+        # Such code was not written for NaN, and a packed block may have no way to hold just one.
+        self._unjudged = [
+            name
+            for name, one in self.contract.op.outputs.items()
+            if getattr(one, "valid", None) or getattr(one, "decode", None)
+        ]
 
     def finish(self) -> None:
         self._tally.figure = 0.0
@@ -54,6 +60,8 @@ class NansJudge(Judge[Nans]):
         for name, reasons in objections.items():
             if all(reasons):
                 self.runner.not_tried.append(f"NaN in {name}: {reasons[0]}")
+        for name in self._unjudged:
+            self.runner.not_tried.append(f"NaN's effect on {name}: it has `valid` or `decode`")
 
     def replay(self, case: Case) -> None:
         element = Region.parse(case.variant["nan"], self.contract, case, carriers(self.contract))
@@ -113,7 +121,8 @@ class NansJudge(Judge[Nans]):
         if result.memory.fault and self._holds(Memory):
             yield Miss(result.memory.fault, NONE)
         for one, shares in self._bound.shares(result, 1):
-            yield from misses(self._level, draw, element, one, shares > 1)
+            if one.output not in self._unjudged:
+                yield from misses(self._level, draw, element, one, shares > 1)
 
     def _is_another_fault(self, draw: Draw, element: Region) -> bool:
         """One fault fails one claim: reading what is ignored, or being wrong with no NaN at all."""

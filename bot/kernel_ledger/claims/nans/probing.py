@@ -25,6 +25,7 @@ from kernel_ledger.ops.model import Values
 
 _MOST_CHOICES = 6
 _MOST_WORK = 2**18
+_LEAST_SPAN = 4  # from the smallest case to the largest, so that there are several rows
 
 
 @dataclass(frozen=True)
@@ -124,8 +125,15 @@ def small_cases(cases: Cases, shapes: Iterable[Values]) -> list[Case]:
 
     Where it takes only large ones, the smallest of those has to do.
     """
-    found = sorted(cases.of(UNIFORM, shapes, _choices(cases)) or cases.stated, key=_work)
-    return [case for case in found if case.work <= max(_MOST_WORK, found[0].work)]
+
+    def work(case: Case) -> int:
+        """A tensor's fixed axes are in no size."""
+        tensors = (cases.op.shape(name, case.values) for name in cases.contract.dtypes)
+        return max(case.work, *map(math.prod, tensors))
+
+    found = sorted(cases.of(UNIFORM, shapes, _choices(cases)) or cases.stated, key=work)
+    most = max(_MOST_WORK, _LEAST_SPAN * work(found[0]))
+    return [case for case in found if work(case) <= most]
 
 
 def corners(shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
@@ -145,7 +153,3 @@ def _choices(cases: Cases) -> list[Choice]:
         return cases.choices
     turns = range(max(map(len, params.values())))
     return [{name: tried[turn % len(tried)] for name, tried in params.items()} for turn in turns]
-
-
-def _work(case: Case) -> int:
-    return case.work
