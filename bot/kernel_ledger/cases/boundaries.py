@@ -16,6 +16,7 @@ _PRIMES = (11, 13, 23, 53, 101, 211, 421, 769, 1543, 3079, 6151, 12289, 24593, 4
 # Every axis at once, just past a tile or just short of one, where two tails meet in a corner.
 _CORNERS = ((17, 33, 9), (65, 31, 35), (63, 129, 67), (131, 67, 133), (32, 64, 16))
 _MOST_WHERE_AXES_MEET = 2**18
+_MOST_CORNER_WORK = 2**18  # where more axes multiply a corner's, unless a stated shape has more
 _DENSE_ACROSS_ROWS = 257
 _SPARSE = (513, 1025, 4097)
 _MOST_TRIED = 20_000
@@ -28,8 +29,8 @@ def lengths(longest: int) -> list[int]:
     return sorted(n for n in {*found, *_PRIMES, 10, 20, 100, 1000, longest} if 1 <= n <= longest)
 
 
-def boundary_shapes(op: Op, longest: int) -> Iterator[tuple[Sizes, str | None]]:
-    """Each shape, with the axis that it is there for."""
+def boundary_shapes(op: Op, longest: int, dearest: int) -> Iterator[tuple[Sizes, str | None]]:
+    """Each shape, with the axis that it is there for. `dearest` is the most work that is stated."""
     small = {size: int(op.small[size]) for size in op.sizes}
     yield dict.fromkeys(small, 1), None
     for size in op.sizes:
@@ -38,7 +39,11 @@ def boundary_shapes(op: Op, longest: int) -> Iterator[tuple[Sizes, str | None]]:
     inner = op.sizes[-3:]
     for corner in _CORNERS if len(inner) > 1 else ():
         for turned in (corner[: len(inner)], corner[: len(inner)][::-1]):
-            yield small | {k: min(n, longest) for k, n in zip(inner, turned, strict=True)}, None
+            shape = small | {k: min(n, longest) for k, n in zip(inner, turned, strict=True)}
+            while op.sizes[3:] and math.prod(shape.values()) > max(dearest, _MOST_CORNER_WORK):
+                size = max(shape, key=shape.__getitem__)
+                shape[size] = shape[size] // 2 | shape[size] % 2
+            yield shape, None
 
 
 def is_telling(op: Op, values: Values, axis: str | None, longest: int) -> bool:
@@ -85,6 +90,7 @@ class Fitter:
         numbers = {int(n) for c in self.conditions for n in c.numbers if 1 <= n < 2**31}
         self.numbers = sorted(numbers | {a * b for a in numbers for b in (*numbers, 2, 8)})[:64]
         self._near = cache(self._candidates)
+        self._known_allowed: dict[tuple[object, ...], list[int]] = {}
 
     def admits(self, values: Values) -> bool:
         return all(_holds(condition, values) for condition in self.conditions)
@@ -97,6 +103,33 @@ class Fitter:
             return self._nearest(wanted, params, None, 0)
         sides = [shape for side in (-1, 1) for shape in self._nearest(wanted, params, axis, side)]
         return sides[:1] if len(sides) == 2 and sides[0] == sides[1] else sides
+
+    def longest(self, size: str, most: int, params: Values) -> int:
+        """The greatest length up to `most` that an axis may have by itself, or else the nearest."""
+        allowed = self._allowed(size, most, params)
+        found = max((n for n in allowed if n <= most), default=allowed[0] if allowed else most)
+        # A cap and a multiple together may hide it, as in `n < 5000 and n % 64 == 0`.
+        caps = (cap for cap in self.numbers if found < cap < most)
+        return max([found, *(n for c in caps for n in self._allowed(size, c, params) if n <= most)])
+
+    def ragged(self, size: str, length: int, params: Values) -> int:
+        """A length near this one, with as few factors of 2 as the axis allows."""
+        length = min(length, self.longest(size, 2 * length, params))
+        allowed = self._allowed(size, length, params)
+        near = [n for n in allowed if length <= 2 * n <= 3 * length] or allowed[:1]
+        return min(near, key=lambda n: n & -n, default=length)
+
+    def _allowed(self, size: str, length: int, params: Values) -> list[int]:
+        """Lengths that meet the conditions on this axis alone, the nearest first."""
+        own = [c for c in self.conditions if c.names.intersection(self.sizes) == {size}]
+        if not own:
+            return [length, length + 1]
+        key = (size, length, *params.items())
+        if key not in self._known_allowed:
+            near = {n for one in (length, length * 7 // 8 + 1) for n in self._near(one, ())}
+            valid = (n for n in near if all(_holds(c, {**params, size: n}) for c in own))
+            self._known_allowed[key] = sorted(valid, key=lambda n: (abs(math.log(n / length)), n))
+        return self._known_allowed[key]
 
     def _nearest(self, wanted: Sizes, params: Values, axis: str | None, side: int) -> list[Sizes]:
         coupled = [c for c in self.conditions if len(c.names.intersection(self.sizes)) != 1]

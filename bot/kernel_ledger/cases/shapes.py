@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from kernel_ledger.cases import costs
 from kernel_ledger.cases.boundaries import Fitter, boundary_shapes, is_telling
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.family import Family
+from kernel_ledger.cases.pairs import Pairs
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.expressions import Expression
 from kernel_ledger.ops.model import Values
@@ -22,6 +24,7 @@ _SMALL, _LARGE = 2**10, 2**20  # as products of all sizes
 _MOST_STRESS_WORK = 2**21  # a shape is run once for each of a hundred families
 _LEAST_LIST_LAUNCH = 2**15
 _MOST_PARTS = 64
+_LAST_RESORT_ELEMENTS, _LEAST_FAMILIES = 2**27, 4
 
 Choice = Mapping[str, Expression]
 
@@ -31,7 +34,7 @@ class Planned:
     """A case to run, and whether `stress` judges it or the numeric claims do."""
 
     case: Case
-    origin: Literal["stated", "boundary", "family"]
+    origin: Literal["stated", "boundary", "paired", "family"]
     stress: bool = False
 
 
@@ -47,12 +50,17 @@ class Cases:
 
     def planned(self, families: Mapping[str, Family]) -> list[Planned]:
         """Every case, in the order to run them."""
-        drawn = self._on_hard_shapes([name for name, one in families.items() if not one.length])
+        of_rows = [name for name, one in families.items() if not one.length]
+        drawn = self._on_hard_shapes(of_rows)
+        if self.contract.version > 1:
+            usual = {case.label for case in drawn}
+            drawn += [c for c in self._pairs.stressed(of_rows, drawn) if c.label not in usual]
         for name, family in families.items():
             drawn += self._in_parts(name, family.length(self.seed)) if family.length else []
         return [
             *(Planned(case, "stated") for case in self.stated),
             *(Planned(case, "boundary") for case in self.boundary),
+            *self.paired,
             *(Planned(case, "family", families[case.family].stress) for case in drawn),
         ]
 
@@ -66,8 +74,8 @@ class Cases:
     def stated(self) -> list[Case]:
         """The author's cases or the op's model shapes. Large ones share out open parameters."""
         pinned = any(v[1:] and v != self.op.params[k] for k, v in self.contract.params.items())
-        turns = self._turns()
-        cases = self._fitted(
+        turns = self.turns()
+        cases = self.fitted(
             (shape, None, self.choices if pinned or self._work(shape) <= _LARGE else next(turns))
             for shape in self.contract.cases
         )
@@ -79,15 +87,37 @@ class Cases:
     @cached_property
     def boundary(self) -> list[Case]:
         stated = {case.label for case in self.stated}
-        cases = self._fitted(self._boundary_shapes())
+        cases = self.fitted(self._boundary_shapes())
         return [case for case in cases if case.label not in stated and self._affordable(case)]
 
+    @cached_property
+    def paired(self) -> list[Planned]:
+        """Numeric claims are made for the stated cases' sums, so stress judges longer ones."""
+        known = {case.label for case in (*self.stated, *self.boundary)}
+        return [
+            Planned(case, "paired", costs.sums_further(self.op, case, self.stated))
+            for case in (self._pairs.ordinary if self.contract.version > 1 else ())
+            if case.label not in known
+        ]
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self)
+
+    def last_resort(self, families: Sequence[str]) -> list[Case]:
+        """Where no hard shape can be had: as many families as the least stated case can afford."""
+        least = min(self.stated, key=lambda case: costs.cost(self.contract, case))
+        count = max(_LAST_RESORT_ELEMENTS // costs.cost(self.contract, least), _LEAST_FAMILIES)
+        chosen = families[:: -math.ceil(len(families) / count)][::-1]
+        return [replace(least, family=family) for family in chosen]
+
     def _boundary_shapes(self) -> Iterator[tuple[Values, str | None, Sequence[Choice]]]:
-        op, turns = self.op, self._turns()
+        op, turns = self.op, self.turns()
         shapes = [*op.shapes, *self.contract.cases]
         lengths = [int(shape[size]) for shape in shapes for size in op.sizes if size in shape]
         longest = max([*lengths, 512 if op.shapes else 1024])
-        for shape, axis in boundary_shapes(op, longest):
+        dearest = max(self._work({**op.small, **shape}) for shape in shapes)
+        for shape, axis in boundary_shapes(op, longest, dearest):
             # A small shape can afford several turns, which are mostly enough for every combination.
             count = 4 if self._work(shape) <= _SMALL else 1
             for choice in itertools.chain.from_iterable(itertools.islice(turns, count)):
@@ -99,12 +129,12 @@ class Cases:
         cases = []
         for index, shape in enumerate(self._hard):
             # Each shape starts one turn later, so that a family meets other parameters on each.
-            turns = itertools.islice(self._turns(), index, None)
+            turns = itertools.islice(self.turns(), index, None)
             cases += [case for family in families for case in self.of(family, [shape], next(turns))]
         return cases
 
     def of(self, family: str, shapes: Iterable[Values], choices: Sequence[Choice]) -> list[Case]:
-        fitted = self._fitted((shape, None, choices) for shape in shapes)
+        fitted = self.fitted((shape, None, choices) for shape in shapes)
         return [replace(case, family=family) for case in fitted if self._affordable(case)]
 
     def _in_parts(self, family: str, length: int) -> list[Case]:
@@ -124,7 +154,7 @@ class Cases:
         """The smallest launches of one element's inputs. Only a pointwise op has any."""
         if not self.op.pointwise:
             return []
-        fitted = self._fitted([(dict.fromkeys(self.op.sizes, 1), None, self.choices)])
+        fitted = self.fitted([(dict.fromkeys(self.op.sizes, 1), None, self.choices)])
         return [replace(case, point=point, seed=0) for case in fitted]
 
     def shrunk(self, case: Case) -> list[Case]:
@@ -151,7 +181,7 @@ class Cases:
                 shapes.append({**shapes[-1], **two, size: length})
         return list(shapes)
 
-    def _turns(self) -> Iterator[list[Choice]]:
+    def turns(self) -> Iterator[list[Choice]]:
         """Combinations in rotation. A flag is tried both ways at every turn."""
         count = len(self.choices)
         tried = self.contract.params.values()
@@ -164,7 +194,7 @@ class Cases:
     def _work(self, shape: Values) -> int:
         return math.prod(int(shape[size]) for size in self.op.sizes)
 
-    def _fitted(self, wanted: Iterable[tuple[Values, str | None, Sequence[Choice]]]) -> list[Case]:
+    def fitted(self, wanted: Iterable[tuple[Values, str | None, Sequence[Choice]]]) -> list[Case]:
         """A shape may fix parameters too."""
         cases = {}
         for shape, axis, choices in wanted:
@@ -182,5 +212,4 @@ class Cases:
             raise self.contract.error(str(error), "params") from None
 
     def _affordable(self, case: Case) -> bool:
-        shapes = (self.op.shape(tensor, case.values) for tensor in self.contract.dtypes)
-        return sum(map(math.prod, shapes)) <= MAX_BOUNDARY_ELEMENTS
+        return costs.elements(self.contract, case) <= MAX_BOUNDARY_ELEMENTS

@@ -67,6 +67,20 @@ class Clock:
             self._kernel = (spent + time.monotonic() - start, None)
             self._changed()
 
+    @property
+    def kernel_spent(self) -> float:
+        return self._kernel[0]
+
+    @contextmanager
+    def apart(self, spent: float = 0.0) -> Iterator[None]:
+        """The kernel's time starts again at `spent`, and what passes inside is then forgotten."""
+        outer, self._kernel = self._kernel, (spent, None)
+        try:
+            yield
+        finally:
+            self._kernel = outer
+            self._changed()
+
     @contextmanager
     def reference(self) -> Iterator[None]:
         """Inside `loading.blaming`, a crash is laid at that function's door too."""

@@ -18,6 +18,9 @@ from kernel_ledger.engine.reference import Reference
 from kernel_ledger.ledger.records import Trace
 from kernel_ledger.ledger.verdict import Measurement
 
+# Of the time limit. A case that may run late counts as launched only if it is far from doing so.
+_QUICK = 1 / 32
+
 
 def find_gaps(labels: Sequence[str], job: Job, context: Context, clock: Clock) -> Measurement:
     contract, reference = job.contract, Reference(job.root, job.contract, clock)
@@ -30,10 +33,14 @@ def find_gaps(labels: Sequence[str], job: Job, context: Context, clock: Clock) -
             return False
         if not cases.fitter.admits(case.values):
             return False
+        if any(stop.label == label for stop in job.stops):
+            return False
         clock.progress(label)
         given, _ = reference.encode(maker.make(case), case.values)
+        owner = job.owner(label)
+        spent = job.options.seconds * (1 - _QUICK) if owner and owner.may_run_late else 0
         try:
-            with kernel.bind(case, given) as bound:
+            with clock.apart(spent), kernel.bind(case, given) as bound:
                 bound.launch(CALM)
         except UnlaunchableError:
             return False

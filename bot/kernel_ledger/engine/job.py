@@ -64,16 +64,15 @@ class Job:
 
     def resumed(self, found: Measurement) -> Job | None:
         """The job to run again, if it stopped on a case that only one claim answers for."""
-        stop, marks = found.stop, (key for claim in self.contract.claims for key in claim.variants)
-        if (
-            not stop
-            or self.options.case
-            or self.task
-            or stop.label in (s.label for s in self.stops)
-        ):
+        stop = found.stop
+        if not stop or self.options.case or stop.label in (known.label for known in self.stops):
             return None
-        own = any(f",@{key}=" in stop.label for key in marks)
-        return replace(self, stops=(*self.stops, stop)) if own else None
+        return replace(self, stops=(*self.stops, stop)) if self.owner(stop.label) else None
+
+    def owner(self, label: str) -> Claim | None:
+        """The claim whose own case this is."""
+        marked = (c for c in self.contract.claims for key in c.variants if f",@{key}=" in label)
+        return next(marked, None)
 
     def record(
         self, device: Device | None, claim: Claim, figure: float | None, evidence: Evidence

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from kernel_ledger.backends.base import Context, KernelError
-from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
@@ -61,6 +61,8 @@ def _one_case(runner: CaseRunner, label: str) -> bool:
             judge.replay(case)
             return False
     stress = runner.maker.is_stress(case)
+    paired = (one for one in runner.cases.paired if one.stress and one.case.values == case.values)
+    stress |= case.family == UNIFORM and any(paired)
     runner.run(Planned(case, "family" if stress else "stated", stress))
     return False
 
@@ -76,9 +78,27 @@ def _every_case(runner: CaseRunner) -> bool:
             runner.run(planned)
             if runner.job.options.first_miss and _has_missed(runner):
                 return False
+        if all(
+            one.case in runner.left_out for one in work if one.stress and one.origin == "family"
+        ):
+            _stress_a_stated_case(runner)
         for judge in runner.judges:
             _finish(judge)
     return True
+
+
+def _stress_a_stated_case(runner: CaseRunner) -> None:
+    """The kernel takes no shape that is small enough for every family."""
+    seed, families = runner.job.options.seed, runner.maker.families
+    names = [
+        k for k, one in families.items() if one.stress and (not one.length or one.length(seed))
+    ]
+    cases = runner.cases.last_resort(names) if names else []
+    for case in cases:
+        runner.run(Planned(case, "family", stress=True))
+    if len(cases) < len(names):
+        what = f"{len(names) - len(cases)} of {len(names)} families of hard inputs"
+        runner.not_tried.append(f"{what}, since it takes no shape below {cases[0].shape}")
 
 
 def _finish(judge: Judge[Claim]) -> None:

@@ -131,6 +131,8 @@ class _Process:
         activity, device = self._look(), self.started.device
         late = f"did not finish within the time limit of {limit:g} s"
         if activity.reference_seconds(now) > limit:
+            if self._is_optional(activity.doing):
+                return job.stopped(device, f"its reference {late}", activity.doing, late=True)
             function = activity.function or job.contract.op.reference
             where = f"in {function} at {activity.doing}" if function else f"at {activity.doing}"
             return job.failed(device, job.contract.error(f"its reference {late}, {where}", "op"))
@@ -147,8 +149,15 @@ class _Process:
             return job.failed(None, CheckError(message, fault="runner"))
         activity = self._look()
         if error := reference_crash(job.root, activity, death):
+            if self._is_optional(activity.doing):
+                return job.stopped(self.started.device, str(error), activity.doing, late=True)
             return job.failed(self.started.device, error)
         return job.stopped(self.started.device, message, activity.doing)
+
+    def _is_optional(self, label: str) -> bool:
+        """Whether the kernel can be judged without this case, if the reference can't manage it."""
+        claim = self.job.owner(label)
+        return bool(claim and claim.may_run_late and not self.job.options.case)
 
     def _look(self) -> Activity:
         """A note that is half written shows a worker on the move, and blames nobody."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.claims.numeric import ABSOLUTE, numeric_claims
 from kernel_ledger.claims.stress import vouching
 from kernel_ledger.claims.stress.bound import Allowance, Conditioning, largest
@@ -15,6 +15,8 @@ from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.engine.running import CaseResult, CaseRunner
 from kernel_ledger.engine.tally import Observation
+
+_DEAR = 2**16  # work, to draw and work out a second time
 
 
 class StressBound:
@@ -26,23 +28,25 @@ class StressBound:
     def shares(self, result: CaseResult, beyond: float) -> Iterator[tuple[Observation, Array]]:
         """Each output, with its flat errors over the bound. Up to `beyond`, those may be high."""
         case = result.case
-        allowed = {name: self._allowance(name, case) for name in self.contract.op.outputs}
+        allowed = {name: self._allowance(name, result) for name in self.contract.op.outputs}
         bound = Conditioning(result.reference, case, result.seen, result.expected, allowed)
         for one in result.observations():
             metrics = ErrorMetrics.of(self.contract, one.output)
             errors = metrics.errors(ABSOLUTE, one.got.ravel(), one.expected.ravel())
             yield one, bound.shares(one.output, errors, beyond)
 
-    def _allowance(self, output: str, case: Case) -> Allowance:
+    def _allowance(self, output: str, result: CaseResult) -> Allowance:
         own = numeric_claims(self.contract, output)
         claims = own or vouching(self.contract, {k.name: k for k in self.runner.job.others}, output)
         dtype = self.contract.dtypes[output]
-        allowed = Allowance.of(claims, dtype, lambda: self._usual_sizes(case)[output])
+        allowed = Allowance.of(claims, dtype, lambda: self._usual_sizes(result)[output])
         # That another kernel is exact says no more of this one than their parity does.
         return allowed if own else replace(allowed, exact=False)
 
-    def _usual_sizes(self, case: Case) -> dict[str, float]:
-        runner, sizes = self.runner, case.sizes
+    def _usual_sizes(self, result: CaseResult) -> dict[str, float]:
+        runner, case, sizes = self.runner, result.case, result.case.sizes
+        if case.family == UNIFORM and case.work > _DEAR:  # It is ordinary itself.
+            return {k: float(largest(np.abs(v))) for k, v in result.expected.items()}
         if self.contract.op.pointwise:  # one value is no sample, and any length will do
             sizes = max(runner.cases.stated, key=lambda one: one.work).sizes
         usual = Case(sizes, case.params)
