@@ -31,6 +31,7 @@ from kernel_ledger.backends.cuda.images import Builder, Image
 from kernel_ledger.backends.cuda.probes import device_seconds
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.model import Code
+from kernel_ledger.backends.pieces import doublings
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import CheckError
 
@@ -116,6 +117,8 @@ class _Function:
 
 
 class CudaProgram:
+    most_bytes = math.inf
+
     def __init__(self, gpu: Gpu, builder: Builder, source: str) -> None:
         self._gpu = gpu
         self._builder = builder
@@ -155,6 +158,21 @@ class CudaProgram:
             for array, buffer in zip(arrays, ours, strict=True):
                 driver.memcpy_dtoh(array, buffer.address)
         return arrays
+
+    def repeat(self, buffer: Buffer, start: int, size: int, block: Bytes) -> None:
+        first = cast(GpuBuffer, buffer).address + start
+        with self._gpu:
+            driver.memcpy_htod(first, np.ascontiguousarray(block))
+            for address, count in doublings(first, size, block.size):
+                driver.memcpy_dtod(address, first, count)
+
+    def pieces(self, buffer: Buffer, starts: Sequence[int], size: int) -> Bytes:
+        rows = np.empty((len(starts), size), np.uint8)
+        with self._gpu:
+            driver.Context.synchronize()
+            for row, start in zip(rows, starts, strict=True):
+                driver.memcpy_dtoh(row, cast(GpuBuffer, buffer).address + start)
+        return rows
 
     def close(self) -> None:
         """A fault that nobody read is left for `healthy` to show."""

@@ -58,6 +58,9 @@ class Numpy:
     def wait(self) -> None:
         """Finish the work on every stream, since a launcher may use its own."""
 
+    def trim(self) -> None:
+        """Give back the freed memory that the library keeps."""
+
     def seconds(self, launch: Callable[[], object]) -> float:
         start = time.perf_counter()
         launch()
@@ -102,6 +105,9 @@ class Torch(Numpy):
 
     def wait(self) -> None:
         self._torch.cuda.synchronize(self._device)
+
+    def trim(self) -> None:
+        self._torch.cuda.empty_cache()
 
     def seconds(self, launch: Callable[[], object]) -> float:
         return probes.device_seconds(self, launch)
@@ -152,6 +158,9 @@ class Cupy(Numpy):
 
     def wait(self) -> None:
         self._device.synchronize()
+
+    def trim(self) -> None:
+        self._cupy.get_default_memory_pool().free_all_blocks()
 
     def seconds(self, launch: Callable[[], object]) -> float:
         return probes.device_seconds(self, launch)

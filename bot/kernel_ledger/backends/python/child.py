@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kernel_ledger.backends.base import Bytes, KernelError, UnlaunchableError
+from kernel_ledger.backends.pieces import doublings
 from kernel_ledger.backends.python import PythonOptions
 from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
@@ -20,7 +21,8 @@ from kernel_ledger.core.opened import noting
 from kernel_ledger.core.problems import CheckError
 
 _MAX_MESSAGE = 4000
-_ANSWERED = {"bind", "read", "seconds", "close"}
+_ANSWERED = {"bind", "read", "pieces", "seconds", "close"}
+_MOST_KEPT = 2**29  # bytes of a freed buffer; other workers may be waiting for more than that
 
 
 class Server:
@@ -62,8 +64,15 @@ class Server:
         self._library.wait()
         self._library.upload(self._buffers[number], data)
 
+    def repeat(self, number: int, start: int, size: int, block: Bytes) -> None:
+        buffer = self._buffers[number]
+        self._library.upload(buffer[start : start + block.size], block)
+        for place, count in doublings(start, size, block.size):
+            buffer[place : place + count] = buffer[start : start + count]
+
     def free(self, number: int) -> None:
-        self._buffers.pop(number, None)
+        if len(self._buffers.pop(number, ())) > _MOST_KEPT:
+            self._library.trim()
         self._launches = {
             key: launch
             for key, launch in self._launches.items()
@@ -94,6 +103,11 @@ class Server:
     def read(self, numbers: list[int]) -> None:
         self._library.wait()
         self._payload = [self._library.download(self._buffers[number]) for number in numbers]
+
+    def pieces(self, number: int, starts: list[int], size: int) -> None:
+        self._library.wait()
+        buffer = self._buffers[number]
+        self._payload = [self._library.download(buffer[start : start + size]) for start in starts]
 
     def close(self) -> None:
         self._library.wait()

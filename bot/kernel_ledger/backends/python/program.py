@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ class RemoteRun:
 
 
 class PythonProgram:
+    most_bytes = math.inf
+
     def __init__(self, root: Path, code: Code, ordinal: int | None) -> None:
         """With no `ordinal` no device is opened, and `bind` only checks the arguments."""
         only_source(code)
@@ -98,6 +101,15 @@ class PythonProgram:
         arrays = [np.empty(buffer.size, np.uint8) for buffer in remote]
         self._process.ask("read", [buffer.number for buffer in remote], into=arrays)
         return arrays
+
+    def repeat(self, buffer: Buffer, start: int, size: int, block: Bytes) -> None:
+        self._process.tell("repeat", cast(RemoteBuffer, buffer).number, start, size, block.copy())
+
+    def pieces(self, buffer: Buffer, starts: Sequence[int], size: int) -> Bytes:
+        rows = np.empty((len(starts), size), np.uint8)
+        number = cast(RemoteBuffer, buffer).number
+        self._process.ask("pieces", number, list(starts), size, into=list(rows))
+        return rows
 
     def close(self) -> None:
         """Raises `KernelError` if the kernel has left its context unable to give a known answer."""

@@ -21,6 +21,7 @@ from kernel_ledger.backends.base import (
     round_up,
 )
 from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.wgpu import pieces
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback, launching
@@ -80,6 +81,16 @@ class Program:
 
     def read(self, buffers: Sequence[base.Buffer]) -> list[Bytes]:
         return self._queue.read([cast(Buffer, buffer).handle for buffer in buffers])
+
+    @property
+    def most_bytes(self) -> float:
+        return int(self._queue.gpu.limits["max-storage-buffer-binding-size"])
+
+    def repeat(self, buffer: base.Buffer, start: int, size: int, block: Bytes) -> None:
+        pieces.repeat(self._queue, cast(Buffer, buffer), start, size, block)
+
+    def pieces(self, buffer: base.Buffer, starts: Sequence[int], size: int) -> Bytes:
+        return pieces.read(self._queue, cast(Buffer, buffer), starts, size)
 
     def readback(self, buffers: Sequence[base.Buffer]) -> Readback:
         """For a caller that reads the same buffers again and again, and needs no copy."""
