@@ -24,6 +24,7 @@ from kernel_ledger.backends.base import (
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.steps import step_code
+from kernel_ledger.backends.wgpu import pieces
 from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.loop_flag import FlaggedReadback, LoopFlag
@@ -96,6 +97,16 @@ class Program:
         if self._flag:
             return self._flag.checked(self._queue.read([*handles, self._flag.handle]))
         return self._queue.read(handles)
+
+    @property
+    def most_bytes(self) -> float:
+        return int(self._queue.gpu.limits["max-storage-buffer-binding-size"])
+
+    def repeat(self, buffer: base.Buffer, start: int, size: int, block: Bytes) -> None:
+        pieces.repeat(self._queue, cast(Buffer, buffer), start, size, block)
+
+    def pieces(self, buffer: base.Buffer, starts: Sequence[int], size: int) -> Bytes:
+        return pieces.read(self._queue, cast(Buffer, buffer), starts, size)
 
     def readback(self, buffers: Sequence[base.Buffer]) -> Readback:
         """For a caller that reads the same buffers again and again, and needs no copy."""
