@@ -42,7 +42,7 @@ class Cases:
         self.contract = contract
         self.op = contract.op
         self.seed = seed
-        demands = [one.requires for one in (contract, *others)]
+        demands = [demand for one in (contract, *others) for demand in one.demands]
         self.fitter = Fitter(self.op, demands, contract.cases)
 
     def planned(self, families: Mapping[str, Family]) -> list[Planned]:

@@ -26,8 +26,13 @@ class Computed:
     expression: Expression
     dtype: DType | None = None
 
-    def at(self, values: Values) -> Scalar:
-        value = self.expression(values)
+    def at(self, values: Values) -> Scalar | Verbatim | None:
+        value: Number | str | None = self.expression(values)
+        if not isinstance(value, Number):
+            if self.dtype:
+                remedy = "turn it into one, as in `cap or 0` or `mode == 'sum'`"
+                raise ValueError(f"`{self.expression}` is given {value!r}, not a number; {remedy}")
+            return None if value is None else Verbatim(value)
         try:
             return Scalar(self.dtype.scalar(value) if self.dtype else value, self.dtype)
         except ValueError as error:
@@ -82,7 +87,7 @@ class Scratch:
 
 def whole(expression: Expression, values: Values) -> int:
     value = expression(values)
-    if not (value >= 0 and value % 1 == 0):
+    if not (isinstance(value, Number) and value >= 0 and value % 1 == 0):
         raise ValueError(f"`{expression}` is {value}, not a count; round it with ceil() or //")
     return int(value)
 
@@ -94,7 +99,7 @@ def _extent(axes: tuple[Expression, ...], values: Values) -> tuple[int, int, int
 
 def _define(value: Computed | Verbatim, values: Values) -> Number | str:
     if isinstance(value, Computed):
-        return value.at(values).value
+        return cast(Scalar, value.at(values)).value  # it has a dtype
     return cast(Number | str, value.value)
 
 

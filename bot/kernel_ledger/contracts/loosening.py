@@ -16,11 +16,12 @@ from kernel_ledger.contracts.model import Contract, Inputs
 from kernel_ledger.contracts.reading import Contracts
 from kernel_ledger.contracts.resolve_launch import passed_tensors
 from kernel_ledger.contracts.switches import switches_differ
-from kernel_ledger.core import intervals
+from kernel_ledger.core import ranges
 from kernel_ledger.core.conditions import implies
+from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.words import some
-from kernel_ledger.ops.model import Values
+from kernel_ledger.ops.model import Helper, Op, Values
 
 _MACRO = re.compile(r"#\s*(?:define|undef)\b")
 
@@ -54,11 +55,16 @@ class Change:
         before, after = self.trees.before, self.trees.after
         return _launched(before, kernel) != _launched(after, self.renamed(kernel))
 
-    def code_differs(self, was: Iterable[Function | None], now: Iterable[Function | None]) -> bool:
+    def code_differs(self, was: Iterable[Helper | None], now: Iterable[Helper | None]) -> bool:
         """Whether functions changed, in themselves or in anything that they can reach."""
-        before = self.trees.before.reach(tuple(filter(None, was)), self.old.code.pythonpath)
-        after = self.trees.after.reach(tuple(filter(None, now)), self.new.code.pythonpath)
+        before = self.trees.before.reach(_own(was), self.old.code.pythonpath)
+        after = self.trees.after.reach(_own(now), self.new.code.pythonpath)
         return before.digest != after.digest
+
+
+def _own(helpers: Iterable[Helper | None]) -> tuple[Function, ...]:
+    """The catalogue's are the same in both trees."""
+    return tuple(one for one in helpers if isinstance(one, Function))
 
 
 Rule = Callable[[Change], Iterable[Edit]]
@@ -92,13 +98,31 @@ def _version(change: Change) -> Iterator[Edit]:
 @_rule("op")
 def _op(change: Change) -> Iterator[Edit]:
     old, new = change.old.op, change.new.op
+    yield from _helper_edits(change)
     if not same_op(change):
         how = f"from {old.description} to {new.description}"
         if old.description == new.description:
             how = f"in its {', '.join(old.differences(new))}"
         yield Edit("op", f"the op changed {how}")
-    elif change.code_differs(old.fingerprint.functions, new.fingerprint.functions):
-        yield Edit("op", f"the reference code changed ({new.reference or 'a table'})")
+    elif change.code_differs([old.reference], [new.reference]):
+        yield Edit("op", f"the reference code changed ({new.reference})")
+
+
+def _helper_edits(change: Change) -> Iterator[Edit]:
+    was, now = _helpers(change.old.op), _helpers(change.new.op)
+    for (key, name), helper in now.items():
+        if (key, name) in was and change.code_differs([was[key, name]], [helper]):
+            yield Edit("op", f"the {key} code of {name} changed ({helper})")
+
+
+def _helpers(op: Op) -> dict[tuple[str, str], Helper]:
+    """The functions that its tensors name, by key and tensor."""
+    return {
+        (key, name): value
+        for name, tensor in op.tensors.items()
+        for key, value in vars(tensor).items()
+        if isinstance(value, Helper)
+    }
 
 
 def same_op(change: Change) -> bool:
@@ -154,14 +178,15 @@ def _inputs(change: Change) -> Iterator[Edit]:
 
 def _input(change: Change, name: str, before: Inputs, after: Inputs) -> Iterator[Edit]:
     for key, closing in (("range", ")"), ("domain", "]")):
-        was, now = getattr(before, key), getattr(after, key)
-        if not intervals.covers(now, was):
-            was, now = (intervals.describe(one, closing) for one in (was, now))
-            yield Edit("inputs", f"the {key} of {name} was narrowed from {was} to {now}")
+        if not ranges.covers(after.written[key], before.written[key]):
+            was, now = (ranges.describe(one.written[key], closing) for one in (before, after))
+            how = "changed" if before.is_sized or after.is_sized else "was narrowed"
+            yield Edit("inputs", f"the {key} of {name} {how} from {was} to {now}")
     for key in ("encode", "decode"):
         if change.code_differs([getattr(before, key)], [getattr(after, key)]):
             yield Edit("inputs", f"the {key} code of {name} changed")
-    yield from _other_fields(before, after, ("range", "domain", "encode", "decode"))
+    sized = ("sized_range", "sized_domain", "indexes")  # they follow from what is written
+    yield from _other_fields(before, after, ("range", "domain", "encode", "decode", *sized))
 
 
 @_rule("edges")
@@ -295,4 +320,5 @@ def _launched(contracts: Contracts, name: str) -> str | None:
 
 
 def shown(values: Values) -> str:
-    return ", ".join(f"{name}={float(value):.17g}" for name, value in sorted(values.items()))
+    spelled = {k: f"{float(v):.17g}" if isinstance(v, Number) else v for k, v in values.items()}
+    return ", ".join(f"{name}={value}" for name, value in sorted(spelled.items()))

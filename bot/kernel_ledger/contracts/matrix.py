@@ -1,4 +1,4 @@
-"""`matrix`: one kernel for each combination of values."""
+"""`matrix`: one kernel for each combination of values, or for each row of a list."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from kernel_ledger.core.document import MAX_BYTES, Map
@@ -22,11 +22,7 @@ def expand(name: str, data: Map) -> Iterator[tuple[str, Map]]:
         yield name, data
         return
     matrix = data["matrix"]
-    if not (isinstance(matrix, dict) and all(v and isinstance(v, list) for v in matrix.values())):
-        raise Mistake(
-            "`matrix` maps each name to a list of values, as in {T: [f32, f16]}", "matrix"
-        )
-    count = math.prod(map(len, matrix.values()))
+    count, rows = _rows(matrix)
     if count > MAX_COMBINATIONS or count * len(text := repr(data)) > MAX_BYTES:
         message = (
             f"a matrix may have {MAX_COMBINATIONS} combinations, and 1 MiB written out, at most"
@@ -34,11 +30,28 @@ def expand(name: str, data: Map) -> Iterator[tuple[str, Map]]:
         raise Mistake(message, "matrix")
     if text.count("${") * len(repr(matrix)) > MAX_BYTES:
         raise Mistake("a matrix may be 1 MiB long at most when it is written out", "matrix")
-    for combination in itertools.product(*matrix.values()):
-        values = dict(zip(matrix, combination, strict=True))
+    for values in rows:
         # Macros and C++ types have capitals, and a kernel's name has none.
         lowered = {key: str(value).lower() for key, value in values.items()}
         yield _text(name, lowered), _replace(data, values)
+
+
+def _rows(matrix: Any) -> tuple[int, Iterable[Mapping[str, Any]]]:
+    """How many there are, before any is made."""
+    if isinstance(matrix, dict) and all(v and isinstance(v, list) for v in matrix.values()):
+        rows = (dict(zip(matrix, row, strict=True)) for row in itertools.product(*matrix.values()))
+        return math.prod(map(len, matrix.values())), rows
+    if not (matrix and isinstance(matrix, list) and all(isinstance(row, dict) for row in matrix)):
+        raise Mistake(
+            "`matrix` maps each name to a list of values, as in {T: [f32, f16]}, or is a list of "
+            "rows, as in [{T: f32, TOL: 1e-5}, {T: f16, TOL: 1e-3}]",
+            "matrix",
+        )
+    for index, row in enumerate(matrix):
+        if odd := ", ".join(sorted(map(str, row.keys() ^ matrix[0].keys()))):
+            message = f"this row and the first differ in {odd}; give every row the same names"
+            raise Mistake(message, "matrix", index)
+    return len(matrix), matrix
 
 
 def _replace(data: Any, values: Mapping[str, Any]) -> Any:

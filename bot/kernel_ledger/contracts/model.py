@@ -15,7 +15,8 @@ from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.intervals import Intervals
 from kernel_ledger.core.problems import CheckError, Fault
-from kernel_ledger.ops.model import Op, Values
+from kernel_ledger.core.ranges import Range, Sized
+from kernel_ledger.ops.model import Helper, Op, Values
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,33 @@ class Place:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The values that one input tensor takes."""
+    """The values that one input tensor takes.
+
+    Where they follow sizes or parameters, `range` and `domain` span those of the stated cases.
+    """
 
     range: Intervals
     domain: Intervals
-    encode: Function | None = None
-    decode: Function | None = None
+    encode: Helper | None = None
+    decode: Helper | None = None
+    sized_range: Sized | None = None
+    sized_domain: Sized | None = None
+    indexes: str | None = None  # the size that ends its range, if it holds integers
+
+    @property
+    def written(self) -> dict[str, Range]:
+        return {"range": self.sized_range or self.range, "domain": self.sized_domain or self.domain}
+
+    @property
+    def is_sized(self) -> bool:
+        return bool(self.sized_range or self.sized_domain)
+
+    def at(self, values: Values) -> tuple[Intervals, Intervals]:
+        """One case's range and domain."""
+        return (
+            self.sized_range.at(values) if self.sized_range else self.range,
+            self.sized_domain.at(values) if self.sized_domain else self.domain,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +97,18 @@ class Contract(Fingerprinted):
     @property
     def judging_code(self) -> tuple[Function, ...]:
         """The repository's functions that make its inputs and say what is right."""
-        packing = (f for one in self.inputs.values() for f in (one.encode, one.decode) if f)
-        return (*self.op.fingerprint.functions, *packing)
+        packing = (f for one in self.inputs.values() for f in (one.encode, one.decode))
+        return (*self.op.fingerprint.functions, *(f for f in packing if isinstance(f, Function)))
+
+    @property
+    def demands(self) -> list[Expression]:
+        """What a case must meet: `requires`, and that no input's range is empty."""
+        filled = (
+            one.sized_range.holds_any(whole=not self.dtypes[name].is_float)
+            for name, one in self.inputs.items()
+            if one.sized_range
+        )
+        return [*filter(None, [self.requires]), *filled]
 
     def fits(self, device: Device) -> bool:
         if not is_on(device.slug, self.code.platform):

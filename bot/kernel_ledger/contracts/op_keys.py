@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from kernel_ledger.core.fields import DTypeName, Formula, Formulas, Intervals, Names, Real, Shape
+from kernel_ledger.core.fields import DTypeName, Formula, Intervals, Names, Real, Shape
 from kernel_ledger.core.validation import Keys, expected, one_or_more
 from kernel_ledger.ops.model import Role
 
@@ -29,11 +29,29 @@ def _or_a_shape(keys: type[Keys]) -> BeforeValidator:
     )
 
 
+class ValueKeys(Keys):
+    value: Annotated[str, Field(min_length=1, max_length=100)] | bool | int | float | None
+
+
+Value = Annotated[
+    bool | int | float | str | ValueKeys | None,
+    expected("a number, an expression, null, or {value: …} with 1 to 100 characters"),
+]
+Choices = Annotated[list[Value], one_or_more(Value)]
+Shapes = Annotated[list[dict[str, Value]], one_or_more(dict[str, Value])]
 _Sizes = dict[str, Formula]
-_Shapes = Annotated[list[_Sizes], one_or_more(_Sizes)]
 
 
-class OpInputKeys(Keys):
+class PackingKeys(Keys):
+    encode: str | None = Field(None, description="Packs the tensor as the kernel has it; q.py:fn.")
+    decode: str | None = Field(None, description="Unpacks it.")
+
+
+class OutputKeys(PackingKeys):
+    valid: str | None = Field(None, description="Says whether it is right, as check.py:fn.")
+
+
+class OpInputKeys(PackingKeys):
     shape: Shape | None = Field(None, description="Its lengths, such as [rows, cols].")
     role: Role | None = Field(None, description="Data is stressed, and the others are not.")
     optional: bool | None = Field(None, description="A kernel may go without it.")
@@ -43,8 +61,9 @@ class OpInputKeys(Keys):
     carries: Names | None = Field(None, description="Parameters that this table tells a kernel.")
 
 
-class OpOutputKeys(Keys):
-    shape: Shape = Field(description="Its lengths.")
+class OpOutputKeys(OutputKeys):
+    shape: Shape | None = Field(None, description="Its lengths.")
+    tolerance: int | None = Field(None, ge=0, description="How far its integers may be off.")
     dtype: DTypeName | None = Field(None, description="Where it does not follow the inputs'.")
     keepdim: Formula | None = Field(None, description="Where false, reduced axes are left out.")
 
@@ -67,19 +86,19 @@ class OpKeys(Keys):
     attends: Annotated[list[str], _count(3, 3, "inputs (queries, keys, values)")] | None = Field(
         None, description="Its queries, keys and values."
     )
-    params: dict[str, Annotated[Formulas, _count(1, 32, "values")]] = Field(
+    params: dict[str, Annotated[Choices, _count(1, 32, "values")]] = Field(
         {}, description="Each parameter's values to try; the first is the default."
     )
     epsilon: str | None = Field(None, description="The parameter that is added to a variance.")
     let: Annotated[dict[str, Formula], _count(0, 64, "names")] = Field(
-        {}, description="More names for a launch to use."
+        {}, description="Names for its shapes and for a launch to use."
     )
     requires: Formula | None = Field(None, description="What the op demands of sizes.")
-    shapes: Annotated[_Shapes, _count(1, 256, "shapes")] | None = Field(
+    shapes: Annotated[Shapes, _count(1, 256, "shapes")] | None = Field(
         None, description="Shapes from real models."
     )
     small: _Sizes = Field({}, description="Each size, while another is taken to its bounds.")
-    hard: Annotated[_Shapes, _count(1, 16, "shapes")] | None = Field(
+    hard: Annotated[Shapes, _count(1, 16, "shapes")] | None = Field(
         None, description="The shapes that stress runs on."
     )
     edges: Annotated[list[dict[str, Real]], _count(0, 256, "edges")] | None = Field(
@@ -87,11 +106,10 @@ class OpKeys(Keys):
     )
 
 
-class InputKeys(Keys):
+class InputKeys(PackingKeys):
     range: Intervals | None = Field(None, description="Where the numeric claims hold; half-open.")
     edges: Annotated[list[Real], one_or_more(float), Field(max_length=256)] = Field(
         [], description="More values at which they hold."
     )
     domain: Intervals | None = Field(None, description="All that callers may pass.")
-    encode: str | None = Field(None, description="Packs the tensor for the kernel, as q.py:fn.")
-    decode: str | None = Field(None, description="Unpacks it for the reference.")
+    generate: str | None = Field(None, description="Makes the tensor, as gen.py:fn.")

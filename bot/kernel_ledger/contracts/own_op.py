@@ -3,44 +3,112 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kernel_ledger.contracts.op_keys import OpInputKeys, OpKeys, OpOutputKeys
-from kernel_ledger.core import intervals
+from kernel_ledger.contracts.op_keys import (
+    OpInputKeys,
+    OpKeys,
+    OpOutputKeys,
+    OutputKeys,
+    PackingKeys,
+    Value,
+    ValueKeys,
+)
+from kernel_ledger.core import ranges
 from kernel_ledger.core.dtypes import DTYPES, Number
-from kernel_ledger.core.expressions import SIZE_ARITIES, Expression, parse
+from kernel_ledger.core.expressions import SIZE_ARITIES, Expression, constant, parse
+from kernel_ledger.core.includes import Function
+from kernel_ledger.core.ranges import Range, Sized
 from kernel_ledger.core.scope import Scope, function, known
 from kernel_ledger.core.validation import Mistake, at
 from kernel_ledger.ops.model import Attends, Input, Op, Output, Values
 
 _USUAL_EPSILON = "eps"
 
+Let = Mapping[str, Expression]
+Reader = Callable[[Number | str], Expression]
 
-def own_op(spec: OpKeys, base: Op | None, params: Collection[str], whole: Collection[str]) -> Op:
-    """`params` are those that the kernel gives values, and `whole` its inputs of integers."""
-    if not spec.reference or not (base or (spec.inputs and spec.outputs)):
+
+def own_op(
+    spec: OpKeys, base: Op | None, params: Collection[str], whole: Collection[str], let: Let
+) -> Op:
+    """`params` are those that the kernel gives values, `whole` its inputs of integers, and `let`
+    its names for expressions."""
+    if not (spec.reference if base else spec.inputs and spec.outputs):
         raise Mistake(
             "an op of your own needs a `reference`, with `like` or `inputs` and `outputs`"
         )
     op = base or Op("own", {}, {})
     with at("reference"):
-        op = replace(op, reference=function(spec.reference), inherited=tuple(op.outputs))
+        reference = function(spec.reference) if spec.reference else None
+        op = replace(op, reference=reference, inherited=tuple(op.outputs))
+    own_let = written_out(spec.let)
+
+    def read(source: Number | str) -> Expression:
+        expression = parse(source).substitute(let).substitute(own_let).substitute(op.let)
+        expression.check_calls(SIZE_ARITIES)
+        return expression
+
     # Names come first: whatever a shape names is a size, unless it is a parameter.
     declared = {**op.params, **dict.fromkeys(spec.params, ())}
     others = {name: () for name in params if name not in declared}
     op = replace(op, name=spec.name or op.name, params={**others, **declared})
-    op = _with_tensors(op, spec, () if base else whole)
+    op = _with_tensors(op, spec, whole, read)
     op = _with_axes(_with_params(op, spec), spec)
     if base and base.pointwise and not op.pointwise:
         op = replace(op, edges=())  # they were for elements that meet only each other
     return _with_values(_with_shapes(op, spec), spec)
 
 
-def read_case(stated: Mapping[str, Number | str], op: Op, usual: Values | None = None) -> Values:
+def written_out(sources: Mapping[str, Number | str]) -> Let:
+    """A `let`, before it is known which of the names in it are sizes."""
+    names: set[str] = set()
+    for name, source in sources.items():
+        with at("let", name):
+            names |= parse(source).names
+    return Scope(names.difference(sources)).let(sources).definitions
+
+
+def read_value(stated: Value, sizes: Collection[str] = ()) -> Expression:
+    """One value of a parameter."""
+    if stated is None or isinstance(stated, ValueKeys):
+        return constant(stated and stated.value)
+    try:
+        return Scope(sizes).read(stated)
+    except ValueError as error:
+        hint = f"; a string is written {{value: {stated}}}" if str(stated).isidentifier() else ""
+        raise ValueError(f"{str(error).rstrip('?')}{hint}" if hint else str(error)) from None
+
+
+def read_range(pairs: Sequence[tuple[float | str, float | str]], key: str, read: Reader) -> Range:
+    with at(key):
+        if key == "range" and any(read(low) == read(high) for low, high in pairs):
+            raise ValueError("a range is half-open, so this one is empty; widen it, or use edges")
+        return ranges.read(pairs, read)
+
+
+def packing(keys: PackingKeys) -> tuple[Function, Function] | None:
+    if keys.encode and keys.decode:
+        return function(keys.encode), function(keys.decode)
+    if keys.encode or keys.decode:
+        raise Mistake("`encode` and `decode` go together; add the other")
+    return None
+
+
+def judged(output: Output, keys: OutputKeys) -> Output:
+    encode, decode = packing(keys) or (output.encode, output.decode)
+    valid = function(keys.valid) if keys.valid else output.valid
+    return replace(output, valid=valid, encode=encode, decode=decode)
+
+
+def read_case(stated: Mapping[str, Value], op: Op, usual: Values | None = None) -> Values:
     """Sizes, and perhaps parameters. `usual` has the sizes that may be left out."""
-    values = {name: Scope(()).read(value)({}) for name, value in stated.items()}
+    values: dict[str, Any] = {name: read_value(value)({}) for name, value in stated.items()}
+    for name in (name for name in values if name not in op.params):
+        if not isinstance(values[name], Number):
+            raise Mistake(f"{name} is no parameter, so it must be a number")
     if op.pointwise and {"rows", "cols"} <= values.keys() and op.sizes[0] not in values:
         values[op.sizes[0]] = values.pop("rows") * values.pop("cols")
     # Where parameters choose among the axes, a lower rank is one with axes of length 1.
@@ -53,40 +121,39 @@ def read_case(stated: Mapping[str, Number | str], op: Op, usual: Values | None =
     return values | {size: int(values[size]) for size in op.sizes}
 
 
-def _with_tensors(op: Op, spec: OpKeys, indices: Collection[str]) -> Op:
+def _with_tensors(op: Op, spec: OpKeys, indices: Collection[str], read: Reader) -> Op:
     """`indices` are the inputs that are taken for indices, unless they state a role."""
     inputs, outputs = dict(op.inputs), dict(op.outputs)
     bare = sorted(name for name, keys in spec.inputs.items() if keys.model_fields_set == {"shape"})
     for name in (*(name for name in spec.inputs if name not in bare), *bare):
         with at("inputs", name):
-            inputs[name] = _input(op, name, spec.inputs[name], name in indices)
+            inputs[name] = _input(op, name, spec.inputs[name], name in indices, read)
     for name, keys in sorted(spec.outputs.items()):
         with at("outputs", name):
-            outputs[name] = _output(op, name, keys)
+            outputs[name] = _output(op, name, keys, read)
     if all(one.optional for one in inputs.values()):
         raise Mistake("every input is optional; at least one must be needed", "inputs")
     return replace(op, inputs=inputs, outputs=outputs)
 
 
-def _input(op: Op, name: str, keys: OpInputKeys, index: bool) -> Input:
+def _input(op: Op, name: str, keys: OpInputKeys, index: bool, read: Reader) -> Input:
     if keys.shape is None and name not in op.inputs:
         raise Mistake(f"{name} needs a `shape`, such as [rows, cols]")
-    if any(low == high for low, high in keys.range or ()):
-        raise Mistake("a range is half-open, so this one is empty; widen it, or use edges", "range")
     usual = op.inputs.get(name) or Input((), role="index" if index else "data")
     if keys.role == "data" and name not in op.inputs and not keys.range:
         # Only where its author says so: a bare shape has never promised more than its range.
         data = (one.domain for one in op.inputs.values() if one.role == "data")
         usual = replace(usual, domain=next(data, None))
     stated: dict[str, Any] = {
-        "shape": None if keys.shape is None else _shape(keys.shape),
+        "shape": None if keys.shape is None else tuple(map(read, keys.shape)),
         "role": keys.role or ("table" if keys.generate else None),
         "optional": keys.optional,
-        "range": keys.range and intervals.merged(keys.range),
-        "domain": keys.domain and intervals.merged(keys.domain),
+        "range": keys.range and read_range(keys.range, "range", read),
+        "domain": keys.domain and read_range(keys.domain, "domain", read),
         "generate": function(keys.generate) if keys.generate else None,
         "carries": None if keys.carries is None else _among("parameter", keys.carries, op.params),
     }
+    stated |= zip(("encode", "decode"), packing(keys) or (), strict=False)
     one = replace(usual, **{key: value for key, value in stated.items() if value is not None})
     if one.role == "table" and not one.generate:
         raise Mistake(f"the table {name} needs `generate`, as refs.py:fn")
@@ -95,25 +162,25 @@ def _input(op: Op, name: str, keys: OpInputKeys, index: bool) -> Input:
     return one
 
 
-def _output(op: Op, name: str, keys: OpOutputKeys) -> Output:
-    keepdim = Scope(op.params).optional(keys.keepdim, "keepdim")
-    if keepdim is None and name in op.outputs:
-        keepdim = op.outputs[name].keepdim
-    return Output(_shape(keys.shape), DTYPES[keys.dtype] if keys.dtype else None, keepdim)
-
-
-def _shape(lengths: list[Number | str]) -> tuple[Expression, ...]:
-    shape = tuple(map(parse, lengths))
-    for length in shape:
-        length.check_calls(SIZE_ARITIES)
-    return shape
+def _output(op: Op, name: str, keys: OpOutputKeys, read: Reader) -> Output:
+    usual = op.outputs.get(name) or Output(())
+    if keys.shape is not None:
+        usual = replace(usual, shape=tuple(map(read, keys.shape)), dtype=None)
+    elif name not in op.outputs:
+        raise Mistake(f"{name} needs a `shape`, such as [rows, cols]")
+    return replace(
+        judged(usual, keys),
+        dtype=DTYPES[keys.dtype] if keys.dtype else usual.dtype,
+        keepdim=Scope(op.params).optional(keys.keepdim, "keepdim") or usual.keepdim,
+        tolerance=usual.tolerance if keys.tolerance is None else keys.tolerance,
+    )
 
 
 def _with_params(op: Op, spec: OpKeys) -> Op:
     params = dict(op.params)
     for name, values in spec.params.items():
         with at("params", name):
-            params[name] = tuple(map(Scope(op.sizes).read, values))
+            params[name] = tuple(read_value(value, op.sizes) for value in values)
     epsilon = op.epsilon or (_USUAL_EPSILON if _USUAL_EPSILON in params else None)
     if spec.epsilon:
         with at("epsilon"):
@@ -124,6 +191,11 @@ def _with_params(op: Op, spec: OpKeys) -> Op:
     for name in names:
         if names.count(name) > 1 or not name.isidentifier():
             raise Mistake(f"{name!r} can't name a tensor: it is no name, or is taken; rename it")
+    for name, one in op.inputs.items():
+        for key, span in (("range", one.range), ("domain", one.domain)):
+            if isinstance(span, Sized):
+                with at("inputs", name, key):
+                    span.map(scope.admit)
     requires = scope.optional(spec.requires, "requires") or op.requires
     return replace(op, params=params, epsilon=epsilon, let=scope.definitions, requires=requires)
 
@@ -157,7 +229,7 @@ def _with_shapes(op: Op, spec: OpKeys) -> Op:
     short, long = itertools.cycle((3, 5, 2, 7)), itertools.cycle((19, 11, 13))
     small = {size: op.small.get(size) or next(long if size in last else short) for size in op.sizes}
 
-    def sizes(stated: Mapping[str, Number | str], usual: Values) -> Values:
+    def sizes(stated: Mapping[str, Value], usual: Values) -> Values:
         _among("size", stated, op.sizes)
         return read_case(stated, op, usual)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from kernel_ledger.contracts.loosening import Change, same_op, shown
 from kernel_ledger.contracts.model import Contract
-from kernel_ledger.core import intervals
+from kernel_ledger.core import ranges
 from kernel_ledger.core.conditions import implies
 
 
@@ -24,9 +24,9 @@ def former_promise(change: Change) -> Contract | None:
         return None
     inputs = {}
     for name, now in new.inputs.items():
-        sets = {key: (getattr(old.inputs[name], key), getattr(now, key)) for key in _SETS}
-        kept = {key: was for key, (was, later) in sets.items() if intervals.covers(later, was)}
-        inputs[name] = replace(now, **kept)
+        was = old.inputs[name]
+        kept = [key for key, later in now.written.items() if ranges.covers(later, was.written[key])]
+        inputs[name] = replace(now, **{f: getattr(was, f) for key in kept for f in _FIELDS[key]})
     edges = set(map(shown, new.edges))
     former = replace(
         new,
@@ -52,4 +52,4 @@ def former_promise(change: Change) -> Contract | None:
     return replace(former, version=min(old.version, new.version), claims=tuple(carried.values()))
 
 
-_SETS = ("range", "domain")
+_FIELDS = {"range": ("range", "sized_range", "indexes"), "domain": ("domain", "sized_domain")}

@@ -9,6 +9,11 @@ from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
+from kernel_ledger.contracts.resolve_tensors import (
+    resolve_edges,
+    resolve_inputs,
+    with_own_functions,
+)
 from kernel_ledger.contracts.schema import KernelKeys, kernel_keys
 from kernel_ledger.core.devices import TRAITS
 from kernel_ledger.core.document import Map
@@ -27,7 +32,7 @@ def resolve(
     foreign = launch.foreign_keys(backend, own) & keys.model_fields_set
     keys = keys.model_copy(update={key: type(keys).model_fields[key].default for key in foreign})
 
-    op = ops.resolve_op(keys)
+    op = with_own_functions(keys, ops.resolve_op(keys))
     scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
     buffers = launch.resolve_buffers(keys, op, [*scratch, *scope.names])
@@ -35,11 +40,14 @@ def resolve(
     passed = launch.passed_tensors(steps, buffers)
     dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
     _check_memory(keys, op, dtypes)
-    inputs = ops.resolve_inputs(keys, op, dtypes)
 
-    used = op.carried(inputs).union(*(step.names for step in steps))
+    used = op.carried(dtypes).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
     requires = scope.optional(keys.requires, "requires")
+    cases = ops.resolve_cases(keys, op, params, requires)
+    tried = list(ops.with_params(cases, params))
+    ops.check_words([op.requires, requires], tried)
+    inputs = resolve_inputs(keys, op, dtypes, scope, tried)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
     flush = backend.flush_subnormals if keys.flush_subnormals is None else keys.flush_subnormals
@@ -51,9 +59,9 @@ def resolve(
         op=op,
         dtypes=dtypes,
         inputs=inputs,
-        edges=ops.resolve_edges(keys, op, inputs),
+        edges=resolve_edges(keys, op, inputs),
         params=params,
-        cases=ops.resolve_cases(keys, op, params, requires),
+        cases=cases,
         requires=requires,
         devices=Scope(TRAITS).optional(keys.devices, "devices"),
         flush_subnormals=flush,
@@ -87,7 +95,8 @@ def _tensors(keys: KernelKeys, op: Op, passed: set[str]) -> list[str]:
 def _check_memory(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> None:
     for output, source in keys.inplace.items():
         alike = op.outputs[output].shape == op.inputs[source].shape
-        encoded = source in keys.inputs and keys.inputs[source].encode
+        packed = [keys.inputs.get(source), op.inputs[source], op.outputs[output]]
+        encoded = any(one and one.encode for one in packed)
         shared = list(keys.inplace.values()).count(source) > 1
         if not alike or encoded or shared or dtypes[output] != dtypes[source]:
             message = f"{output} can overwrite {source} only alone, in the same shape and dtype"

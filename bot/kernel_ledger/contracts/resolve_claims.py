@@ -29,7 +29,9 @@ def _read(kind: type[Claim], statement: Statement) -> list[Claim]:
         return list(kind.read(statement))
     except ValueError as error:
         path = error.path if isinstance(error, Mistake) else ()
-        above = () if path and path[0] in kind.kernel_keys else ("claims",)
+        above = (
+            () if path and path[0] in (*kind.kernel_keys, *KernelKeys.model_fields) else ("claims",)
+        )
         raise Mistake(str(error), *above, *path) from None
 
 

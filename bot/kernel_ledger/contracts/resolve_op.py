@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from kernel_ledger.contracts.model import Inputs
-from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
-from kernel_ledger.contracts.own_op import own_op, read_case
+from kernel_ledger.contracts.op_keys import OpKeys
+from kernel_ledger.contracts.own_op import own_op, read_case, read_value, written_out
 from kernel_ledger.contracts.schema import KernelKeys
-from kernel_ledger.core import intervals
-from kernel_ledger.core.dtypes import DTYPES, F32, DType
-from kernel_ledger.core.expressions import Expression, parse
-from kernel_ledger.core.scope import Scope, function, known
+from kernel_ledger.core.dtypes import DTYPES, F32, DType, Number
+from kernel_ledger.core.expressions import Expression, constant
+from kernel_ledger.core.scope import known
 from kernel_ledger.core.validation import Mistake, at
 from kernel_ledger.ops.catalogue import CATALOGUE
 from kernel_ledger.ops.elementwise import FUNCTIONS, elementwise
 from kernel_ledger.ops.formulas import Formula
-from kernel_ledger.ops.model import FINITE, UNIT, Input, Op, Values
+from kernel_ledger.ops.model import FINITE, UNIT, Op, Values
 
 MAX_CASE_ELEMENTS = 2**28
 MAX_STRESS_ELEMENTS = 2**21  # such a shape is run once for each of a hundred families
@@ -31,6 +29,7 @@ def resolve_op(keys: KernelKeys) -> Op:
     if spec is None:
         raise Mistake("`op` is missing; name one that `kernel-ledger ops` lists")
     stated = {key for key in spec.model_fields_set if getattr(spec, key) not in (None, {})}
+    let = written_out(keys.let)
     with at("op"):
         if spec.formula is not None:
             if stated != {"formula"}:
@@ -40,7 +39,7 @@ def resolve_op(keys: KernelKeys) -> Op:
         if base and stated == {"like"}:
             return base
         whole = [name for name in spec.inputs if not _dtype(keys, name).is_float]
-        return own_op(spec, base, sorted(keys.params), whole)
+        return own_op(spec, base, sorted(keys.params), whole, let)
 
 
 def _formula(source: str, params: Collection[str]) -> Op:
@@ -67,61 +66,11 @@ def resolve_dtypes(keys: KernelKeys, op: Op, tensors: Collection[str]) -> dict[s
         if one.role == "index" and name in dtypes and dtypes[name].is_float:
             message = f"{name} is an index, so it needs an integer dtype, as in {{{name}: i32}}"
             raise Mistake(message, "dtype")
+    for name, output in op.outputs.items():
+        if output.tolerance and dtypes[name].is_float and not op.builtin:
+            message = f"`tolerance` is for integers, but {name} is {dtypes[name]}; claim a bound"
+            raise Mistake(message, "op", "outputs", name)
     return dtypes
-
-
-def resolve_inputs(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> dict[str, Inputs]:
-    for name in keys.inputs:
-        with at("inputs", name):
-            known("input", name, op.inputs)
-    resolved = {}
-    for name in (name for name in op.inputs if name in dtypes):
-        with at("inputs", name):
-            own = keys.inputs.get(name) or InputKeys()
-            if own.range is None and keys.op and keys.op.formula is not None:
-                remedy = f"add inputs: {{{name}: {{range: [-8, 8]}}}}"
-                raise Mistake(f"a formula must state its range; {remedy}")
-            resolved[name] = _inputs(op.inputs[name], own, dtypes[name])
-    return resolved
-
-
-def _inputs(usual: Input, own: InputKeys, dtype: DType) -> Inputs:
-    if any(low == high for low, high in own.range or ()):
-        raise Mistake("a range is half-open, so this one is empty; widen it, or use edges", "range")
-    if bool(own.encode) != bool(own.decode):
-        raise Mistake("`encode` and `decode` go together; add the other")
-    span = usual.range
-    if own.range:
-        span = intervals.merged(own.range)
-    elif not dtype.is_float and span == UNIT:
-        span = intervals.within(8)  # ±1 holds too few whole numbers to prove anything
-    domain = intervals.merged(own.domain) if own.domain else usual.domain
-    # A half-open range as a closed domain.
-    domain = domain or tuple((low, math.nextafter(high, low)) for low, high in span)
-    encode, decode = (function(name) if name else None for name in (own.encode, own.decode))
-    return Inputs(span, domain, encode, decode)
-
-
-def resolve_edges(
-    keys: KernelKeys, op: Op, inputs: Mapping[str, Inputs]
-) -> tuple[Mapping[str, float], ...]:
-    """The op's edges that the author's ranges admit, then the author's own, alone and together."""
-    stated = {name: one for name, one in sorted(keys.inputs.items()) if name in inputs}
-    ranges = {name: inputs[name].range for name, one in stated.items() if one.range}
-    edges = [
-        edge
-        for edge in op.edges
-        if edge.keys() <= inputs.keys()
-        and all(
-            intervals.in_range(edge[name], ranges[name]) for name in edge.keys() & ranges.keys()
-        )
-    ]
-    own = {name: one.edges for name, one in stated.items() if one.edges}
-    edges += [{name: value} for name, values in own.items() for value in values]
-    if op.pointwise and len(own) > 1:
-        together = itertools.islice(itertools.product(*own.values()), MAX_COMBINATIONS)
-        edges += [dict(zip(own, values, strict=True)) for values in together]
-    return tuple(edges)
 
 
 def resolve_params(
@@ -131,10 +80,15 @@ def resolve_params(
     params = {name: tried if name in used else tried[:1] for name, tried in op.params.items()}
     for name, values in keys.params.items():
         with at("params", name):
-            params[known("parameter", name, op.params)] = tuple(map(Scope(op.sizes).read, values))
+            tried = tuple(read_value(value, op.sizes) for value in values)
+            if op.formula and any(value.has_words for value in tried):
+                raise Mistake(
+                    "a formula takes only numbers; for strings or None, use a `reference`"
+                )
+            params[known("parameter", name, op.params)] = tried
     if math.prod(map(len, params.values())) > MAX_COMBINATIONS:
         raise Mistake(f"parameters may have {MAX_COMBINATIONS} combinations at most", "params")
-    if keys.op and op.reference:
+    if keys.op and (op.reference or not op.builtin):
         with at("op"):
             _check_own(keys.op, op, params)
     return params
@@ -167,7 +121,7 @@ def resolve_cases(
         if op.shapes and op.shapes[0].keys() >= set(op.sizes):
             # A model shape fixes a parameter only at a value that the kernel is tried at.
             return tuple(
-                {k: v for k, v in shape.items() if k not in params or parse(v) in params[k]}
+                {k: v for k, v in shape.items() if k not in params or constant(v) in params[k]}
                 for shape in op.shapes
             )
         return ({**op.small, **dict.fromkeys(list(op.sizes)[-1:], 1024)},)
@@ -181,6 +135,29 @@ def resolve_cases(
             cases.append(read_case(stated, op))
             _check_case(cases[-1], op, params, requires)
     return tuple(cases)
+
+
+def with_params(
+    cases: Iterable[Values], params: Mapping[str, tuple[Expression, ...]]
+) -> Iterator[Values]:
+    """Each case, with each parameter at each of its values in turn."""
+    for case in cases:
+        with at("params"):
+            tried = {name: [value(case) for value in values] for name, values in params.items()}
+        usual = {**{name: values[0] for name, values in tried.items()}, **case}
+        yield usual
+        for name in (name for name in tried if name not in case):
+            yield from ({**usual, name: value} for value in tried[name][1:])
+
+
+def check_words(demands: Iterable[Expression | None], cases: Iterable[Values]) -> None:
+    """A condition with no value admits no case, so `cap < 50` would drop `cap: null` unseen."""
+    conditions = [demand for demand in demands if demand]
+    for values in cases:
+        words = {name for name, value in values.items() if not isinstance(value, Number)}
+        for condition in (one for one in conditions if one.names & words):
+            with at("requires"):
+                condition(values)
 
 
 def _check_case(

@@ -13,20 +13,19 @@ from kernel_ledger.backends.model import Backend
 from kernel_ledger.claims import KINDS
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.claim_keys import claim_keys, waive_keys
-from kernel_ledger.contracts.op_keys import InputKeys, OpKeys
+from kernel_ledger.contracts.op_keys import Choices, InputKeys, OpKeys, OutputKeys, Shapes
 from kernel_ledger.core.fields import (
     Args,
-    Bound,
+    Bounds,
     DTypeName,
     Extent,
     Formula,
-    Formulas,
     Names,
     Paths,
     Shape,
     for_all,
 )
-from kernel_ledger.core.validation import Keys, one_or_more
+from kernel_ledger.core.validation import Keys
 
 MAX_CASES = 256
 # A back end says which of these mean something to it.
@@ -62,21 +61,24 @@ class KernelKeys(StepKeys):
         dict[str, DTypeName],
         BeforeValidator(for_all, json_schema_input_type=DTypeName | dict[str, DTypeName]),
     ] = Field({}, description="One for all tensors, or a map by tensor; f32 by default.")
-    params: dict[str, Annotated[Formulas, Field(min_length=1, max_length=32)]] = Field(
+    params: dict[str, Annotated[Choices, Field(min_length=1, max_length=32)]] = Field(
         {}, description="The op's parameters: a value, or a list to try."
     )
     inputs: dict[str, InputKeys] = Field({}, description="The values of each input.")
-    cases: Annotated[list[dict[str, Formula]], one_or_more(dict[str, Formula])] | None = Field(
+    outputs: dict[str, OutputKeys] = Field({}, description="How each output is judged.")
+    cases: Shapes | None = Field(
         None, max_length=MAX_CASES, description="Sizes, in place of the op's model shapes."
     )
     requires: Formula | None = Field(None, description="What the kernel demands of sizes.")
     devices: Formula | None = Field(None, description="Where it runs, such as 89 <= cc < 100.")
     flush_subnormals: bool | None = Field(None, description="A subnormal may count as zero.")
     claims: Keys | None = None
-    relative_floor: Bound = Field(1.0, description="The least divisor in max_relative.")
+    relative_floor: Bounds = Field(
+        {}, description="The least divisor in max_relative, or a map by output; 1 by default."
+    )
     waive: Keys | None = None
-    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        {}, description="One kernel for each combination, with ${NAME} replaced."
+    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] | list[dict[str, Any]] = Field(
+        {}, description="One kernel for each combination or row, with ${NAME} replaced."
     )
 
     backend: str | None = None

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from itertools import islice, pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import unknown
@@ -19,14 +19,23 @@ MAX_CHARACTERS = 500
 MAX_DEPTH = 60
 MAX_TERMS = 2000  # with `let` names written out
 
-# A number, a name, or an operator or function followed by its operands.
-Term = Number | str | tuple[Any, ...]
+
+@dataclass(frozen=True)
+class Word:
+    """A string or None: a value that can be compared, but takes no part in arithmetic."""
+
+    value: str | None
+
+
+# A number, a name, a word, or an operator or function followed by its operands.
+Term = Number | str | Word | tuple[Any, ...]
 T = TypeVar("T")
 
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
     ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|",
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
+    ast.Is: "==", ast.IsNot: "!=",
     ast.And: "and", ast.Or: "or", ast.Not: "not", ast.USub: "neg",
 }  # fmt: skip
 
@@ -55,6 +64,10 @@ class Expression:
     @property
     def numbers(self) -> set[Number]:
         return {term for term in _walk(self.term) if isinstance(term, Number)}
+
+    @property
+    def has_words(self) -> bool:
+        return any(isinstance(term, Word) for term in _walk(self.term))
 
     def conditions(self) -> list[Expression]:
         """The parts that `and` joins."""
@@ -96,6 +109,7 @@ class Expression:
         def visit(term: Term) -> T:
             if isinstance(term, tuple):
                 return functions[term[0]](*map(visit, term[1:]))
+            assert not isinstance(term, Word)
             return values[term] if isinstance(term, str) else number(term)
 
         return visit(self.term)
@@ -122,6 +136,11 @@ def parse(source: str | Number) -> Expression:
     return Expression(_read(tree.body, 0), text)
 
 
+def constant(value: Number | str | None) -> Expression:
+    """Unlike `parse`, it takes a string for itself."""
+    return parse(value) if isinstance(value, Number) else Expression(Word(value), repr(value))
+
+
 def _read(node: ast.expr, depth: int) -> Term:
     if depth > MAX_DEPTH:
         raise ValueError(f"an expression may be nested {MAX_DEPTH} deep at most")
@@ -132,6 +151,12 @@ def _read(node: ast.expr, depth: int) -> Term:
     match node:
         case ast.Constant(value=bool() | int() | float() as value):
             return value
+        case ast.Constant(value=str() | None as word):
+            return Word(word)
+        case ast.Name(id="null"):
+            return Word(None)
+        case ast.Compare(left=left, ops=[ast.NotIn()], comparators=comparators):
+            return ("not", read(ast.Compare(left, [ast.In()], comparators)))
         case ast.Name(id=name):
             return {"true": True, "false": False, "pi": math.pi}.get(name, name)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
@@ -219,6 +244,8 @@ SIZE_ARITIES: dict[str, int | None] = {
 
 
 def _evaluate(term: Term, values: Mapping[str, Number]) -> Number:
+    if isinstance(term, Word):
+        return cast(Number, term.value)  # it is kept out of arithmetic below
     if not isinstance(term, tuple):
         return values[term] if isinstance(term, str) else term
     name, first = term[0], _evaluate(term[1], values)
@@ -229,5 +256,10 @@ def _evaluate(term: Term, values: Mapping[str, Number]) -> Number:
         return first or _evaluate(term[2], values)
     if name == "where":
         return _evaluate(term[2] if first else term[3], values)
-    result: Number = _FUNCTIONS[name](first, *[_evaluate(other, values) for other in term[2:]])
+    operands = [first, *[_evaluate(other, values) for other in term[2:]]]
+    if name not in ("==", "!=", "not"):
+        for operand in operands:
+            if operand is None or isinstance(operand, str):
+                raise TypeError(f"{operand!r} is no number, so test for it first with == or !=")
+    result: Number = _FUNCTIONS[name](*operands)
     return result

@@ -21,9 +21,10 @@ def _dtype(name: str) -> str:
     return name
 
 
-def _interval(ends: tuple[float, float]) -> tuple[float, float]:
-    if not ends[0] <= ends[1]:
-        raise ValueError(f"[{ends[0]:g}, {ends[1]:g}] is empty; put the lower end first")
+def _interval(ends: tuple[float | str, float | str]) -> tuple[float | str, float | str]:
+    low, high = ends
+    if not (isinstance(low, str) or isinstance(high, str) or low <= high):
+        raise ValueError(f"[{low:g}, {high:g}] is empty; put the lower end first")
     return ends
 
 
@@ -59,9 +60,12 @@ Words = Annotated[tuple[str, ...], one_or_more(str)]
 DTypeName = Annotated[str, AfterValidator(_dtype), Field(examples=list(DTYPES))]
 Args = Annotated[list[Any] | dict[str, Any], expected("a list, or a map by the kernel's own names")]
 
-_Pair = tuple[float, float]
+_End = Annotated[
+    Real | str, Field(union_mode="left_to_right"), expected("a number or an expression")
+]
+_Pair = tuple[float | str, float | str]
 Intervals = Annotated[
-    list[Annotated[tuple[Real, Real], AfterValidator(_interval)]],
+    list[Annotated[tuple[_End, _End], AfterValidator(_interval)]],
     Field(min_length=1),
     BeforeValidator(_intervals, json_schema_input_type=Literal["all"] | _Pair | list[_Pair]),
 ]

@@ -47,7 +47,7 @@ def _conditions(
         if all(isinstance(value, bool) for value in tried):
             yield from (name, f"not {name}")
         elif len(tried) <= 16:
-            yield from (f"{name} {sign} {value}" for sign in ("==", "!=") for value in tried)
+            yield from (f"{name} {sign} {value!r}" for sign in ("==", "!=") for value in tried)
     for size in sizes:
         least, most = (pick(values[size] for values in failed) for pick in (min, max))
         yield f"{size} == {least}"

@@ -30,10 +30,11 @@ class Builtin(Fingerprinted):
     def __str__(self) -> str:
         return self.function.__name__.lstrip("_")
 
-    def __call__(self, names: Mapping[str, Any]) -> Any:
-        """It is given those of the tensors, sizes and parameters that its signature names."""
+    def __call__(self, names: Mapping[str, Any], *first: Any) -> Any:
+        """After `first`, it is given those of the tensors, sizes and parameters that it names."""
         code = self.function.__code__
-        return self.function(*(names[name] for name in code.co_varnames[: code.co_argcount]))
+        asked = code.co_varnames[len(first) : code.co_argcount]
+        return self.function(*first, *(names[name] for name in asked))
 
     @cached_property
     def fingerprint(self) -> Fingerprint:

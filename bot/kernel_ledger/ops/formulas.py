@@ -37,6 +37,8 @@ class Formula(Fingerprinted):
     def read(cls, source: str, functions: Mapping[str, Formula]) -> Formula:
         """A function's arguments are its names, in alphabetical order. Raises ValueError."""
         expression = parse(source)
+        if expression.has_words:
+            raise ValueError("a formula holds only numbers; for strings or None, use a `reference`")
         arities = {name: len(one.expression.names) for name, one in functions.items()}
         expression.check_calls({**arities, **PRIMITIVES, "//": 2, "min": None, "max": None})
         called = _called(expression.term).intersection(functions).difference(PRIMITIVES)

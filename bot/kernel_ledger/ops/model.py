@@ -7,23 +7,27 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kernel_ledger.core.dtypes import DType, Number
-from kernel_ledger.core.expressions import Expression, parse
+from kernel_ledger.core.expressions import Expression, constant, parse
 from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
-from kernel_ledger.core.intervals import Intervals, within
+from kernel_ledger.core.intervals import within
+from kernel_ledger.core.ranges import Range
 from kernel_ledger.ops.builtin import Builtin
 from kernel_ledger.ops.formulas import Formula
 
-# Sizes and parameters, by name.
-Values = Mapping[str, Number]
+# Sizes and parameters, by name. A parameter is a number, a string or None.
+Values = Mapping[str, Any]
+
+# The catalogue's own function, or the repository's.
+Helper = Builtin | Function
 
 # `data` is stressed across its domain. A `weight` stays in its range, and so does an `index`, which
-# a reference gets as integers. A `table` follows from the case.
+# holds integers. A `table` is what a function makes for the case.
 Role = Literal["data", "weight", "index", "table"]
 
 UNIT = within(1)
@@ -34,12 +38,14 @@ HALF_RANGE = within(6e4)
 @dataclass(frozen=True)
 class Input:
     shape: tuple[Expression, ...]
-    range: Intervals = UNIT
-    domain: Intervals | None = None  # None: no more than the range is known to be valid
+    range: Range = UNIT
+    domain: Range | None = None  # None: no more than the range is known to be valid
     role: Role = "data"
     optional: bool = False
-    generate: Builtin | Function | None = None  # makes a table, from sizes and parameters
+    generate: Helper | None = None  # from `rng`, sizes, parameters and other inputs
     carries: tuple[str, ...] = ()  # parameters that a kernel is told through this table
+    encode: Helper | None = None
+    decode: Helper | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,10 @@ class Output:
     shape: tuple[Expression, ...]
     dtype: DType | None = None  # where it does not follow the inputs'
     keepdim: Expression | None = None  # where this is false, its reduced axes are left out
+    valid: Helper | None = None  # says whether it is right, in place of the reference
+    tolerance: int = 0  # of integers, unless a claim names this output
+    encode: Helper | None = None  # its buffer is like what this returns
+    decode: Helper | None = None
 
 
 class Attends(NamedTuple):
@@ -77,7 +87,7 @@ class Op(Fingerprinted):
     # The values to try where a launch uses a parameter. The first is the default.
     params: Mapping[str, tuple[Expression, ...]] = field(default_factory=dict)
     epsilon: str | None = None  # the parameter that is added to a variance
-    let: Mapping[str, Expression] = field(default_factory=dict)  # more names for a launch to use
+    let: Mapping[str, Expression] = field(default_factory=dict)  # names for shapes and launches
     requires: Expression | None = None
     edges: tuple[Mapping[str, float], ...] = ()
 
@@ -94,6 +104,12 @@ class Op(Fingerprinted):
     relative_floor: float | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
+        for side in ("inputs", "outputs") if self.let else ():
+            written_out = {
+                name: replace(one, shape=tuple(n.substitute(self.let) for n in one.shape))
+                for name, one in getattr(self, side).items()
+            }
+            object.__setattr__(self, side, written_out)
         object.__setattr__(self, "order", (*self.inputs, *self.sizes, *self.params))
 
     @cached_property
@@ -124,9 +140,9 @@ class Op(Fingerprinted):
 
     @property
     def description(self) -> str:
-        if self.reference:
+        if self.reference or not self.builtin:
             shapes = (f"{name}[{', '.join(map(str, t.shape))}]" for name, t in self.tensors.items())
-            return f"{self.reference} on {', '.join(shapes)}"
+            return f"{self.reference or self.name} on {', '.join(shapes)}"
         return f"`{self.builtin}`" if self.name == "formula" else self.name
 
     def differences(self, other: Op) -> list[str]:
@@ -138,7 +154,7 @@ class Op(Fingerprinted):
         """Raises ValueError unless every length is a positive whole number."""
         one = self.tensors[tensor]
         lengths = [length(values) for length in one.shape]
-        if not all(length >= 1 and length % 1 == 0 for length in lengths):
+        if not all(isinstance(n, Number) and n >= 1 and n % 1 == 0 for n in lengths):
             raise ValueError(f"{tensor} would have the shape {lengths}")
         if isinstance(one, Output) and one.keepdim and not one.keepdim(values):
             gone = self.reduced_axes(tensor, values)
@@ -178,7 +194,12 @@ def expressions(*sources: str | Number) -> tuple[Expression, ...]:
     return tuple(map(parse, sources))
 
 
-def table(names: str, *rows: tuple[Number, ...]) -> tuple[Values, ...]:
+def constants(*values: Number | str | None) -> tuple[Expression, ...]:
+    """A parameter's values, where some are strings or None."""
+    return tuple(map(constant, values))
+
+
+def table(names: str, *rows: tuple[Number | str | None, ...]) -> tuple[Values, ...]:
     return tuple(dict(zip(names.split(), row, strict=True)) for row in rows)
 
 

@@ -7,9 +7,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
-from kernel_ledger.core import intervals
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import Problem
+from kernel_ledger.core.ranges import describe
 from kernel_ledger.ledger import diff
 from kernel_ledger.ledger.records import FORMAT_VERSION, KernelRecord, Record, Results
 from kernel_ledger.ledger.standing import Standing
@@ -139,7 +139,7 @@ def ops(catalogue: Iterable[Op]) -> Iterator[Line]:
     ]
     for op in catalogue:
         data = [one for one in op.inputs.values() if one.role == "data"]
-        ranges = dict.fromkeys(intervals.describe(one.range) for one in data)
+        ranges = dict.fromkeys(describe(one.range) for one in data)
         claims = dict.fromkeys(map(figures.number, op.claim or ()))
         rows.append([span(op.name, "bold"), "; ".join(ranges), " / ".join(claims), _signature(op)])
     yield from table(rows)

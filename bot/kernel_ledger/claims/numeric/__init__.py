@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kernel_ledger.claims.base import Claim, Statement
@@ -25,6 +25,7 @@ class Numeric(Claim):
 
     outputs: tuple[str, ...]
     floor: float = 1.0  # the least divisor of a relative error
+    floors: tuple[tuple[str, float], ...] = ()  # of the outputs that have their own
 
     names = METRICS
     keys = {
@@ -36,20 +37,36 @@ class Numeric(Claim):
 
     @classmethod
     def read(cls, statement: Statement) -> Iterator[Claim]:
-        outputs = statement.outputs
+        outputs, op, floors = statement.outputs, statement.contract.op, _floors(statement)
+        stated = {metric: dict(statement.claims[metric] or {}) for metric in METRICS}
+        named = {name for bounds in stated.values() for name in bounds}
+        for name, one in op.outputs.items():
+            if one.tolerance and name not in named and not outputs[name].is_float:
+                stated[ABSOLUTE][name] = float(one.tolerance)
+        # A bound for all outputs is meant for floats, so it leaves integers their own tolerance.
+        tolerant = {name for bounds in stated.values() for name, bound in bounds.items() if bound}
+        rest = tuple(k for k, dtype in outputs.items() if dtype.is_float or k not in tolerant)
+
         unclaimed = set(outputs)
         for metric in METRICS:
-            floor = statement.kernel.relative_floor if metric == RELATIVE else 1.0
-            for name, bound in sorted((statement.claims[metric] or {}).items()):
+            for name, bound in sorted(stated[metric].items()):
                 with at(metric, name):
-                    covered = tuple(outputs) if name == "*" else (known("output", name, outputs),)
+                    covered = rest if name == "*" else (known("output", name, outputs),)
                 unclaimed.difference_update(covered)
-                yield cls(
-                    metric, bound, None if name == "*" else name, outputs=covered, floor=floor
-                )
-        # Integers must be exact whatever is claimed, and need a record that says so.
-        for name in sorted(name for name in unclaimed if not outputs[name].is_float):
-            yield cls(ABSOLUTE, 0.0, name if len(outputs) > 1 else None, outputs=(name,))
+                usual = floors.get("*", 1.0) if metric == RELATIVE else 1.0
+                own = tuple((k, floors[k]) for k in covered if k in floors and metric == RELATIVE)
+                if covered:
+                    subject = None if name == "*" else name
+                    yield cls(metric, bound, subject, outputs=covered, floor=usual, floors=own)
+        # Integers must be exact whatever is claimed, and `valid` must hold. Each needs a record.
+        for name in sorted(unclaimed):
+            if op.outputs[name].valid or not outputs[name].is_float:
+                yield cls(ABSOLUTE, 0.0, name if len(outputs) > 1 else None, outputs=(name,))
+
+    def on(self, output: str) -> Numeric:
+        """With that output's floor."""
+        floors = dict(self.floors)
+        return replace(self, floor=floors[output]) if output in floors else self
 
     def bounded(self, kernels: Mapping[str, Contract]) -> tuple[str, ...]:
         return self.outputs
@@ -70,14 +87,34 @@ class Numeric(Claim):
         if len(later) < len(found):
             return self.removed
         reasons = [self.raised(max(claim.bound for claim in later))]
-        if (floor := max(claim.floor for claim in later)) > self.floor:
-            reasons.append(f"relative_floor was raised from {self.floor:g} to {floor:g}")
-        return ", and ".join(filter(None, reasons)) or None
+        for output, claim in zip(self.outputs, later, strict=True):
+            if claim.floor > (floor := self.on(output).floor):
+                reasons.append(f"relative_floor was raised from {floor:g} to {claim.floor:g}")
+            # The bound may be no higher, where the earlier one left integers exact.
+            if tolerances(change.new, output) and not tolerances(change.old, output):
+                reasons.append(f"the integers of {output} need no longer be exact")
+        return ", and ".join(dict.fromkeys(filter(None, reasons))) or None
+
+
+def _floors(statement: Statement) -> Mapping[str, float]:
+    floors = statement.kernel.relative_floor
+    for name in floors.keys() - {"*"}:
+        with at("relative_floor", name):
+            known("output", name, statement.outputs)
+    return floors
+
+
+def tolerances(contract: Contract, output: str) -> list[Numeric]:
+    """The claims that name an output of integers, if they let it differ from the reference's."""
+    if contract.dtypes[output].is_float:
+        return []
+    named = [claim for claim in numeric_claims(contract, output) if claim.subject == output]
+    return named if all(claim.bound for claim in named) else []
 
 
 def numeric_claims(contract: Contract, output: str | None = None) -> list[Numeric]:
-    claims = (claim for claim in contract.claims if isinstance(claim, Numeric))
-    return [claim for claim in claims if output is None or output in claim.outputs]
+    claims = [claim for claim in contract.claims if isinstance(claim, Numeric)]
+    return claims if output is None else [c.on(output) for c in claims if output in c.outputs]
 
 
 def tightest(contract: Contract, metric: str, output: str) -> Numeric | None:
