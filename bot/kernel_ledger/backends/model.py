@@ -7,7 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
 from kernel_ledger.backends.directives import Macros
 from kernel_ledger.core import outline
@@ -78,6 +78,9 @@ class Backend(ABC):
     takes: ClassVar[tuple[str, ...]] = ()  # may have
     takes_if_own: ClassVar[tuple[str, ...]] = ()  # may have, but does not take from `defaults`
     takes_values: ClassVar[bool] = False  # whether `{value: …}` is passed as it stands
+    # What a kernel gets for a tensor. A binding must be aligned, and an array holds its own strides
+    # unless its step has a `grid`, where it is no more than a pointer.
+    passes: ClassVar[Literal["bindings", "pointers", "arrays"]] = "bindings"
     flush_subnormals: ClassVar[bool] = False  # the key's default
     unguarded: ClassVar[str] = "the kernel would see it"  # why a tensor may get no guard band
     head: ClassVar[str] = ""  # a pattern for the start of a function; see `outline.definitions`

@@ -54,12 +54,16 @@ class Step:
         return {leaf.name for leaf in _leaves(self.args) if isinstance(leaf, TensorName)}
 
     @property
+    def told(self) -> set[str]:
+        """The sizes, parameters, strides and offsets that the kernel's code can see."""
+        leaves = (leaf for leaf in _leaves((self.args, self.defines)) if isinstance(leaf, Computed))
+        return {name for leaf in leaves for name in leaf.expression.names}
+
+    @property
     def names(self) -> set[str]:
-        """The sizes and parameters that this step depends on."""
-        leaves = _leaves((self.args, self.defines))
-        scalars = [leaf.expression for leaf in leaves if isinstance(leaf, Computed)]
-        used = [*scalars, *self.grid, *self.block, *filter(None, [self.shared])]
-        return {name for expression in used for name in expression.names}
+        """All of those that this step depends on."""
+        geometry = [*self.grid, *self.block, *filter(None, [self.shared])]
+        return self.told.union(*(expression.names for expression in geometry))
 
     def at(self, values: Values) -> Dispatch:
         """Raises ValueError where an expression has no value, or one of the wrong kind."""

@@ -243,7 +243,7 @@ def _steps(change: Change) -> Iterator[Edit]:
 def _step(change: Change, old: Step, new: Step) -> Iterator[Edit]:
     if names := [k for k in {**old.defines, **new.defines} if _define(old, k) != _define(new, k)]:
         yield Edit("defines", f"`defines` changed ({some(names)}), so other code may be measured")
-    if switches_differ(old.args, new.args, change.new.params):
+    if switches_differ(old.args, new.args, change.new.params, change.new.op):
         yield Edit("args", "a constant or a test in `args` changed, so other code may be measured")
     # A launch's geometry can't hide a fault, unless it loses a case, and measuring notices that.
     yield from _other_fields(old, new, ("args", "defines", "grid", "block", "shared"))
@@ -266,6 +266,12 @@ def _buffers(change: Change) -> Iterator[Edit]:
     for name, tensors in change.old.buffers.items():
         if not any(set(tensors) <= set(later) for later in change.new.buffers.values()):
             yield Edit("buffers", f"{', '.join(tensors)} no longer share the buffer {name}")
+
+
+@_rule("layouts")
+def _layouts(change: Change) -> Iterator[Edit]:
+    for reason in change.old.layouts.narrowings(change.new.layouts, change.old.op):
+        yield Edit("layouts", reason)
 
 
 @_rule("inplace")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from kernel_ledger.backends.model import Code
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.launch import Scratch, Step
+from kernel_ledger.contracts.layouts import Layouts
 from kernel_ledger.core.devices import Device, is_on
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.expressions import Expression
@@ -63,6 +64,7 @@ class Contract(Fingerprinted):
     steps: tuple[Step, ...]
     scratch: Mapping[str, Scratch] = field(default_factory=dict)
     buffers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # tensors that share one
+    layouts: Layouts = field(default_factory=Layouts)
     inplace: Mapping[str, str] = field(default_factory=dict)
     zeroed: tuple[str, ...] = ()
     depends: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
+from kernel_ledger.contracts.resolve_layouts import dense_requires, resolve_layouts
 from kernel_ledger.contracts.schema import KernelKeys, kernel_keys
 from kernel_ledger.core.devices import TRAITS
 from kernel_ledger.core.document import Map
@@ -31,7 +32,8 @@ def resolve(
     scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
     buffers = launch.resolve_buffers(keys, op, [*scratch, *scope.names])
-    steps = launch.resolve_steps(keys, backend, scope, op, scratch, buffers)
+    placed = launch.launch_scope(keys, op, scope, scratch)
+    steps = launch.resolve_steps(keys, backend, placed, op, scratch, buffers)
     passed = launch.passed_tensors(steps, buffers)
     dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
     _check_memory(keys, op, dtypes)
@@ -39,7 +41,8 @@ def resolve(
 
     used = op.carried(inputs).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
-    requires = scope.optional(keys.requires, "requires")
+    demand = placed.optional(keys.requires, "requires")
+    requires = dense_requires(keys, op, demand)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
     flush = backend.flush_subnormals if keys.flush_subnormals is None else keys.flush_subnormals
@@ -67,6 +70,7 @@ def resolve(
         zeroed=tuple(sorted(set(keys.zeroed))),
         depends=tuple(sorted(set(keys.depends))),
     )
+    contract = replace(contract, layouts=resolve_layouts(keys, contract, demand))
     return replace(contract, claims=resolve_claims(keys, contract, scope))
 
 

@@ -15,7 +15,7 @@ from kernel_ledger.contracts.launch import Computed, Scratch, Step, Template
 from kernel_ledger.contracts.schema import OPTIONAL, KernelKeys, StepKeys, option_keys
 from kernel_ledger.core.dtypes import DTYPES, Number
 from kernel_ledger.core.expressions import Expression, parse
-from kernel_ledger.core.scope import Scope
+from kernel_ledger.core.scope import Scope, known
 from kernel_ledger.core.validation import Mistake, at, validate
 from kernel_ledger.ops.model import Op
 
@@ -23,6 +23,8 @@ Buffers = Mapping[str, tuple[str, ...]]
 
 _EXAMPLES = {"args": "[x, out, u32(n)]", "grid": "[ceil(n / 256)]", "block": "[256]"}
 _TYPED = re.compile(rf"\s*({'|'.join(DTYPES)})\s*\(")
+_LAYOUT = re.compile(r"\b(?:stride|offset)\(\s*(\w+)")
+_CUT = re.compile(r"\bstride\(\s*\w+$")
 
 
 def all_sources(keys: KernelKeys) -> list[str]:
@@ -71,7 +73,31 @@ def resolve_scratch(keys: KernelKeys, scope: Scope, taken: Collection[str]) -> d
 
 
 def resolve_buffers(keys: KernelKeys, op: Op, taken: Collection[str]) -> Buffers:
-    return {name: tuple(tensors) for name, tensors in sorted(keys.buffers.items())}
+    """An output that is written in place goes by its input's name."""
+    buffers: dict[str, tuple[str, ...]] = {}
+    for name, stated in sorted(keys.buffers.items()):
+        with at("buffers", name):
+            if name in taken or name in op.tensors:
+                raise ValueError(f"{name} is already a name in this op; rename it")
+            names = (known("tensor", one, [*op.tensors, *keys.scratch]) for one in stated)
+            tensors = tuple(dict.fromkeys(keys.inplace.get(one, one) for one in names))
+            if len(tensors) < 2:
+                raise ValueError("a buffer is for two tensors or more; list them, or remove it")
+            for tensor in set(tensors).intersection(t for some in buffers.values() for t in some):
+                raise ValueError(f"{tensor} is in two buffers; keep it in one")
+            buffers[name] = tensors
+    return buffers
+
+
+def launch_scope(keys: KernelKeys, op: Op, scope: Scope, scratch: Mapping[str, Scratch]) -> Scope:
+    """With `stride()` and `offset()`. A packed tensor's rank is known only once it is made."""
+    ranks: dict[str, int | None] = {name: len(one.shape) for name, one in op.tensors.items()}
+    ranks |= {name: None for name in packed(keys) if name in ranks}
+    return replace(scope, ranks=ranks | {name: len(one.shape) for name, one in scratch.items()})
+
+
+def packed(keys: KernelKeys) -> set[str]:
+    return {name for name, one in keys.inputs.items() if one.encode}
 
 
 def passed_tensors(steps: Sequence[Step], buffers: Buffers) -> set[str]:
@@ -130,14 +156,18 @@ class _StepReader:
         with at("defines", name):
             if not re.fullmatch(r"\w+(\([\w, ]*\))?", name):
                 raise ValueError(f"{name!r} is no macro's name; quote a value that holds a comma")
-            if isinstance(value, str) and _TYPED.match(value):
+            if isinstance(value, str) and (_TYPED.match(value) or self._names_a_layout(value)):
                 return self.scalar(value)
             return Verbatim(1 if value is None else value)
+
+    def _names_a_layout(self, text: str) -> bool:
+        """The source may have a macro of its own that is called `offset`."""
+        return any(name in self.tensors for name in _LAYOUT.findall(text))
 
     def argument(self, value: Any, key: str | int) -> Template:
         with at(key):
             if isinstance(value, list):
-                return tuple(self.argument(item, index) for index, item in enumerate(value))
+                return tuple(self.argument(item, index) for index, item in _rejoined(value))
             if isinstance(value, dict):
                 if value.keys() == {"value"} and self.backend.takes_values and key != "args":
                     return Verbatim(_plain(value["value"]))
@@ -155,6 +185,18 @@ class _StepReader:
                 inside = Expression(inner, expression.text)
                 return Computed(self.scope.admit(inside, self.tensors), DTYPES[name])
         return Computed(self.scope.admit(expression, self.tensors))
+
+
+def _rejoined(items: Sequence[Any]) -> list[tuple[int, Any]]:
+    """Each item and its index. YAML cuts an unquoted `stride(x, 0)` in two, at its comma."""
+    joined: list[tuple[int, Any]] = []
+    for index, item in enumerate(items):
+        first, last = joined[-1] if joined else (0, None)
+        if isinstance(last, str) and isinstance(item, str) and _CUT.search(last):
+            joined[-1] = first, f"{last}, {item}"
+        else:
+            joined.append((index, item))
+    return joined
 
 
 def _plain(value: Any) -> Any:

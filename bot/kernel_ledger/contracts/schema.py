@@ -26,7 +26,7 @@ from kernel_ledger.core.fields import (
     Shape,
     for_all,
 )
-from kernel_ledger.core.validation import Keys, one_or_more
+from kernel_ledger.core.validation import Keys, expected, one_or_more
 
 MAX_CASES = 256
 # A back end says which of these mean something to it.
@@ -83,6 +83,9 @@ class KernelKeys(StepKeys):
     steps: list[StepKeys] = Field([], max_length=64, description="Launches in a row.")
     scratch: dict[str, ScratchKeys] = Field({}, description="Buffers between the steps.")
     buffers: dict[str, Names] = Field({}, description="Tensors that share one buffer.")
+    layouts: Annotated[
+        Names | dict[str, Names] | None, expected("a list of layouts, or a map of lists by tensor")
+    ] = Field(None, description="The layouts to try: a list, or a map by tensor.")
     let: dict[str, Formula] = Field({}, max_length=64, description="Names for expressions.")
     inplace: dict[str, str] = Field({}, description="Outputs that overwrite an input.")
     zeroed: Names = Field([], description="What the caller clears first.")

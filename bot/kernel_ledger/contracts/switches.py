@@ -10,7 +10,9 @@ from typing import Any
 
 from kernel_ledger.backends.dispatch import TensorName
 from kernel_ledger.contracts.launch import Computed, Template
+from kernel_ledger.contracts.layouts import when_dense
 from kernel_ledger.core.expressions import Expression, Term
+from kernel_ledger.ops.model import Op
 
 _TESTS = {"<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "where"}
 
@@ -18,10 +20,11 @@ Path = tuple[str | int, ...]
 Params = Mapping[Any, Sequence[Expression]]
 
 
-def switches_differ(old: Template, new: Template, params: Params) -> bool:
+def switches_differ(old: Template, new: Template, params: Params, op: Op) -> bool:
     """They may move or be renamed, as a signature changes, but not trade places.
 
-    A constant may also give way to one of the `params` that is tried at its value.
+    A constant may also give way to one of the `params` that is tried at its value, or to a
+    stride or an offset that has its value where tensors are dense.
     """
     before, after = (
         {path: leaf for path, leaf in _leaves(args, ()) if _is_switch(leaf)} for args in (old, new)
@@ -30,10 +33,23 @@ def switches_differ(old: Template, new: Template, params: Params) -> bool:
         tried = params.get(leaf.term, ()) if isinstance(leaf, Expression) else ()
         if before.get(path) in tried:
             del before[path]
+        elif path in before and _stands_for(leaf, before[path], op):
+            del before[path]
+            after.pop(path, None)
     if before == after:
         return False
     named = [path for path in before.keys() & after.keys() if isinstance(path[-1], str)]
     return [*before.values()] != [*after.values()] or any(before[p] != after[p] for p in named)
+
+
+def _stands_for(new: Expression | str, old: Expression | str, op: Op) -> bool:
+    if isinstance(new, str) or isinstance(old, str) or old.names or not new.names:
+        return False
+    dense = when_dense(new, op)
+    try:
+        return not dense.names and dense({}) == old({})
+    except ValueError:
+        return False
 
 
 def _leaves(template: Template, path: Path) -> Iterator[tuple[Path, Expression | str]]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import math
 import operator
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from itertools import islice, pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.problems import unknown
@@ -29,6 +30,23 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
     ast.And: "and", ast.Or: "or", ast.Not: "not", ast.USub: "neg",
 }  # fmt: skip
+
+
+class LayoutName(NamedTuple):
+    """`stride(x, 1)`, or with no axis `offset(x)`. In a term, its text is one name."""
+
+    tensor: str
+    axis: int | None = None
+
+    def __str__(self) -> str:
+        if self.axis is None:
+            return f"offset({self.tensor})"
+        return f"stride({self.tensor}, {self.axis})"
+
+
+def layout_of(name: str) -> LayoutName | None:
+    found = re.fullmatch(r"offset\((\w+)\)|stride\((\w+), (-?\d+)\)", name)
+    return found and (LayoutName(found[1]) if found[1] else LayoutName(found[2], int(found[3])))
 
 
 @dataclass(frozen=True)
@@ -153,6 +171,13 @@ def _read(node: ast.expr, depth: int) -> Term:
             return reduce(lambda a, b: ("and", a, b), links)
         case ast.IfExp(test=test, body=body, orelse=other):
             return ("where", read(test), read(body), read(other))
+        case ast.Call(func=ast.Name(id="stride" | "offset")):
+            if layout_of(text := ast.unparse(node)):
+                return text
+            raise ValueError(
+                f"`{text[:60]}` names no stride or offset; write stride(x, 0) or offset(x), "
+                "with a tensor's name and an axis's number"
+            )
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
             return (name, *map(read, args))
     hint = "; a power is written **" if isinstance(getattr(node, "op", None), ast.BitXor) else ""

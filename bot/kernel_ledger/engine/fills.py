@@ -39,6 +39,10 @@ def check(bound: BoundCase, fills: Sequence[Fill]) -> MemoryCheck:
         poisons = [*(fill.poison for fill in fills), ZERO]
         held = [_holds_only(o[name], p) for o, p in zip([*outputs, calm], poisons, strict=True)]
         unwritten = np.flatnonzero(np.all(held, axis=0))
+        if unwritten.size:
+            # So far the bands held the same bytes, which a read outside could have brought here.
+            apart = bound.launch(Fill(ZERO, LARGE)).outputs[name]
+            unwritten = unwritten[_holds_only(apart, LARGE)[unwritten]]
         if unwritten.size and np.array_equal(np.all(held, axis=0), np.all(held[:-1], axis=0)):
             fault = f"it never writes {unwritten.size:,} of the {first.size:,} elements of {name}"
             return MemoryCheck(outputs[:1], fault, _element(outputs[0], name, int(unwritten[0])))

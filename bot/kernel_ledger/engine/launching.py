@@ -6,6 +6,8 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +24,21 @@ from kernel_ledger.backends.base import (
 from kernel_ledger.backends.dispatch import Dispatch
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
+from kernel_ledger.cases.layouts import (
+    APART,
+    Placement,
+    Placements,
+    buffers_of,
+    known_dtype,
+    layout_values,
+    packed_arrays,
+    place,
+)
 from kernel_ledger.contracts.launch import whole
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DTYPES, DType
+from kernel_ledger.core.expressions import layout_of
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.clock import Clock
 
@@ -51,16 +65,52 @@ class LaunchResult:
 
 @dataclass(frozen=True)
 class _Frame:
-    """A buffer, and the host's copy of what it holds before a launch."""
+    """A tensor in its buffer, and the host's copy of what that buffer holds before a launch."""
 
     tensor: Tensor
+    placement: Placement
     image: Bytes
-    end: int  # of the tensor
-    padded: int  # where the kernel's rights end
+    region: slice  # of the buffer: the tensor and its bands. The rest is for other tensors
+    granule: int
+
+    @property
+    def end(self) -> int:
+        return self.tensor.offset + self.placement.span * self.placement.size
+
+    @cached_property
+    def gaps(self) -> Array:
+        """The places of the bytes that lie between its elements."""
+        if self.placement.is_dense:
+            return np.empty(0, np.intp)
+        between = np.ones(self.end - self.tensor.offset, np.uint8)
+        self._bytes(between, 0)[...] = 0
+        return self.tensor.offset + np.flatnonzero(between)
 
     def elements(self, image: Bytes) -> Array:
-        tensor = self.tensor
-        return image[tensor.offset : self.end].view(tensor.dtype.numpy).reshape(tensor.shape)
+        """Dense and row-major, however they lie."""
+        own = np.ascontiguousarray(self._bytes(image, self.tensor.offset))
+        shape = (-1,) if self.placement.records else self.placement.shape
+        return own.reshape(-1).view(self.tensor.dtype.numpy).reshape(shape)
+
+    def put(self, array: Array) -> None:
+        own = self._bytes(self.image, self.tensor.offset)
+        if self.placement.records:
+            own[...] = array.reshape(-1).view(np.uint8).reshape(own.shape)
+        else:
+            own.view(self.tensor.dtype.numpy)[..., 0] = array
+
+    def fill(self, band: int, poison: int | None) -> None:
+        image, start = self.image, self.tensor.offset
+        if poison is not None:
+            image[start : self.end] = poison
+        image[self.region.start : start] = image[self.end : self.region.stop] = band
+        image[self.gaps] = band
+
+    def _bytes(self, image: Bytes, start: int) -> Bytes:
+        """With one more axis, along each element's bytes."""
+        one = self.placement
+        steps = [stride * one.size for stride in one.strides]
+        return np.ndarray((*one.shape, one.size), np.uint8, image, start, (*steps, 1))
 
 
 class LoadedKernel:
@@ -95,9 +145,14 @@ class LoadedKernel:
             self.program.close()
 
 
-def dispatches(contract: Contract, case: Case) -> list[Dispatch]:
+def dispatches(
+    contract: Contract, case: Case, placements: Placements | None = None
+) -> list[Dispatch]:
     try:
-        return [step.at(case.values) for step in contract.steps]
+        values = case.values
+        if names := [name for step in contract.steps for name in step.names if layout_of(name)]:
+            values |= layout_values(contract, names, placements or place(contract, case))
+        return [step.at(values) for step in contract.steps]
     except ValueError as error:
         raise contract.error(f"at {case.shape}, {error}", "args") from None
 
@@ -131,7 +186,7 @@ class BoundCase:
         self.kernel = kernel
         self.contract = kernel.contract
         self.case = case
-        self.steps = dispatches(self.contract, case)
+        self._starts: dict[str, Tensor] = {}  # whole buffers, for a kernel that adds the offsets
         self._frames: dict[str, _Frame] = {}
         self._homes = {
             name: self.contract.inplace.get(name, name) for name in self.contract.op.outputs
@@ -147,19 +202,19 @@ class BoundCase:
 
         An output is `given` if it is packed, and its buffer is then like that array.
         """
-        contract, scratch = self.contract, scratch_shapes(self.contract, self.case)
+        contract = self.contract
+        scratch_shapes(contract, self.case)
+        dtypes = {**contract.dtypes, **{name: one.dtype for name, one in contract.scratch.items()}}
+        packed = packed_arrays(contract, given)
+        dtypes |= {name: known_dtype(array) or DTYPES["u8"] for name, array in packed.items()}
+        placements = place(contract, self.case, packed)
+        self.steps = dispatches(contract, self.case, placements)
+        for name, members in buffers_of(contract, placements).items():
+            self._add(name, {member: placements[member] for member in members}, dtypes)
         for name, array in given.items():
-            if name not in contract.inputs or contract.inputs[name].encode:
-                array, dtype = _as_known_dtype(array)
-            else:
-                dtype = contract.dtypes[name]
-            frame = self._add(name, dtype, array.shape)
-            frame.elements(frame.image)[...] = array
-        for name in (k for k in contract.dtypes if k not in given and k not in contract.inplace):
-            self._add(name, contract.dtypes[name], contract.op.shape(name, self.case.values))
-        for name, shape in scratch.items():
-            self._add(name, contract.scratch[name].dtype, shape)
-        self.run = self.kernel.program.bind(self.steps, self.tensors)
+            self._frames[name].put(array)
+        starts = {name: self._starts[k] for name, k in self._homes.items() if k in self._starts}
+        self.run = self.kernel.program.bind(self.steps, self.tensors | self._starts | starts)
 
     def launch(self, fill: Fill) -> LaunchResult:
         self.upload(fill, self._frames)
@@ -176,46 +231,66 @@ class BoundCase:
     def give(self, inputs: Tensors, fill: Fill) -> None:
         """Put other inputs of the same shapes on the device."""
         for name, array in inputs.items():
-            frame = self._frames[name]
-            frame.elements(frame.image)[...] = array
+            self._frames[name].put(array)
         self.upload(fill, inputs)
 
     def upload(self, fill: Fill, names: Collection[str] | None = None) -> None:
-        for name in self._frames if names is None else names:
-            frame = self._frames[name]
+        names = self._frames if names is None else names
+        for name in names:
             band = fill.band if fill.only in (None, name) else ZERO
             if name in self.contract.op.outputs:
                 # Unlike the inputs' bands, or a stray copy from one to the other would not show.
                 band = 0xA5 if fill.poison == NAN else 0x5A
-            frame.image[: frame.tensor.offset] = frame.image[frame.end :] = band
-            if name not in self.contract.inputs:
-                poison = ZERO if name in self.contract.zeroed else fill.poison
-                frame.image[frame.tensor.offset : frame.end] = poison
+            poison = ZERO if name in self.contract.zeroed else fill.poison
+            self._frames[name].fill(band, None if name in self.contract.inputs else poison)
+        for frame in self._one_for_each_buffer(names):
             with self.kernel.clock.kernel():
                 frame.tensor.buffer.write(frame.image)
 
     def free(self) -> None:
-        for frame in self._frames.values():
+        for frame in self._one_for_each_buffer(self._frames):
             frame.tensor.buffer.free()
 
-    def _add(self, name: str, dtype: DType, shape: tuple[int, ...]) -> _Frame:
-        bands = self.kernel.program.bands(self.steps, name)
+    def _add(self, name: str, members: Placements, dtypes: Mapping[str, DType]) -> None:
+        """One buffer, for the tensors that lie in it in this order."""
+        program = self.kernel.program
+        aliases = [output for output, home in self._homes.items() if home in members]
+        each = [program.bands(self.steps, one) for one in dict.fromkeys([name, *members, *aliases])]
+        bands = min(each, key=lambda one: bool(one.after))
+        *others, (last_name, last) = members.items()
         if not bands.after:
-            self.kernel.unguarded.add(name)
-        end = bands.before + math.prod(shape) * dtype.size
-        size = max(round_up(end + bands.after, 4), 4)
-        buffer: Buffer = self.kernel.program.allocate(size)
-        tensor = Tensor(buffer, bands.before, dtype, shape)
-        self._frames[name] = _Frame(
-            tensor, np.empty(size, np.uint8), end, round_up(end, bands.granule)
-        )
-        return self._frames[name]
+            self.kernel.unguarded.add(last_name)
+        reach = (last.offset + (last.room if bands.after else last.span)) * last.size
+        size = max(round_up(bands.before + reach + bands.after, 4), 4)
+        buffer: Buffer = program.allocate(size)
+        image = np.empty(size, np.uint8)
+        ends = (bands.before + (one.offset + one.room) * one.size for _, one in others)
+        borders = pairwise([0, *(end + APART // 2 for end in ends), size])
+        for (member, one), region in zip(members.items(), starmap(slice, borders), strict=True):
+            start, dtype = bands.before + one.offset * one.size, dtypes[member]
+            if one.records:
+                tensor = Tensor(buffer, start, dtype, (one.span * one.size,))
+            else:
+                strides = None if one.is_dense else one.strides
+                tensor = Tensor(buffer, start, dtype, one.shape, strides)
+            self._frames[member] = _Frame(tensor, one, image, region, bands.granule)
+        for one in {name, *members}:
+            if one in self.contract.buffers or one in self.contract.layouts.from_start:
+                dtype = dtypes[one if one in members else next(iter(members))]
+                length = round_up((last.offset + last.span) * last.size, dtype.size) // dtype.size
+                self._starts[one] = Tensor(buffer, bands.before, dtype, (length,))
+
+    def _one_for_each_buffer(self, names: Iterable[str]) -> list[_Frame]:
+        frames = (self._frames[name] for name in names)
+        return list({id(frame.image): frame for frame in frames}.values())
 
     def _run_and_read(self, names: Collection[str]) -> dict[str, Bytes]:
+        frames = self._one_for_each_buffer(names)
         with self.kernel.clock.kernel():
             self.run()
-            images = self.kernel.program.read([self._frames[name].tensor.buffer for name in names])
-        return dict(zip(names, images, strict=True))
+            images = self.kernel.program.read([frame.tensor.buffer for frame in frames])
+        after = {id(frame.image): image for frame, image in zip(frames, images, strict=True)}
+        return {name: after[id(self._frames[name].image)] for name in names}
 
     def _outputs(self, after: Mapping[str, Bytes]) -> dict[str, Array]:
         return {
@@ -226,25 +301,22 @@ class BoundCase:
         frame = self._frames[name]
         start, size = frame.tensor.offset, frame.tensor.dtype.size
 
-        def first_change(begin: int, end: int | None) -> int | None:
+        def first_change(begin: int, end: int) -> int | None:
             changed = after[begin:end] != frame.image[begin:end]
             return (begin + int(changed.argmax()) - start) // size if changed.any() else None
 
-        if (place := first_change(frame.padded, None)) is not None:
-            count = math.prod(frame.tensor.shape)
+        rights = round_up(frame.end, frame.granule)
+        if (place := first_change(rights, frame.region.stop)) is not None:
+            count = (frame.end - start) // size
             return f"it writes past the end of {name}: element {place} of {count}"
-        if (place := first_change(0, start)) is not None:
+        if (place := first_change(frame.region.start, start)) is not None:
             return f"it writes before the start of {name}: element {place}"
+        if (changed := frame.gaps[after[frame.gaps] != frame.image[frame.gaps]]).size:
+            return f"it writes in a gap of {name}: {(changed[0] - start) // size} past its start"
         is_its_own = name not in self.contract.inputs or name in self._homes.values()
-        if not is_its_own and (place := first_change(start, frame.end)) is not None:
-            was, now = (frame.elements(image).flat[place] for image in (frame.image, after))
-            return f"it changes its input {name}: element {place} was {was}, and is now {now}"
+        if not is_its_own and first_change(start, frame.end) is not None:
+            was, now = (frame.elements(image).ravel() for image in (frame.image, after))
+            place = int((floats.bits(was) != floats.bits(now)).argmax())
+            change = f"element {place} was {was[place]}, and is now {now[place]}"
+            return f"it changes its input {name}: {change}"
         return None
-
-
-def _as_known_dtype(array: Array) -> tuple[Array, DType]:
-    """An encoded tensor may be an array of records, which the kernel gets as bytes."""
-    for dtype in DTYPES.values():
-        if array.dtype.name == dtype.numpy_name:
-            return array, dtype
-    return array.reshape(-1).view(np.uint8), DTYPES["u8"]

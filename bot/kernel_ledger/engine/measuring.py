@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from kernel_ledger.backends.base import Context, KernelError
 from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.layouts import VIEW
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
@@ -53,7 +54,8 @@ def judge_without_a_device(job: Job, clock: Clock) -> list[Tally]:
 
 def _one_case(runner: CaseRunner, label: str) -> bool:
     case = Case.parse(label, runner.contract)
-    if not runner.cases.fitter.admits(case.values):
+    # A view may meet `requires` at a shape where dense tensors can't, so its judge checks it.
+    if not (VIEW in case.variant or runner.cases.fitter.admits(case.values)):
         message = f"--case: {case.shape} is not a shape that it takes"
         raise runner.contract.error(message, "requires")
     for judge in runner.judges:

@@ -84,7 +84,7 @@ class CaseRunner:
         self.cases = Cases(self.contract, job.options.seed)
 
         self.left_out: list[Case] = []  # since the device can't launch them
-        self.not_tried: list[str] = []  # whatever else a judge left out, each with its reason
+        self.not_tried = [*self.contract.layouts.untried]  # all else left out, each with its reason
         self.steady = True  # whether every case gave the same bytes each time
         self.others: list[LoadedKernel] = []  # that a judge has loaded
         self._stress_fill = Fill(ZERO, NAN)

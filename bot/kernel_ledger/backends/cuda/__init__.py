@@ -48,6 +48,7 @@ class Cuda(Backend):
         instance="__device__ void* instance_for_init = (void*){entry};",
         advice="for a CUDA template, give its arguments, as in --entry 'reduce<float, 256>'",
     )
+    passes = "pointers"
     runtime_module = f"{__name__}.runtime"
     judging_module = "kernel_ledger.sweep.cuda"
 

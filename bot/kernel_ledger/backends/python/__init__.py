@@ -44,6 +44,7 @@ class Python(Backend):
     takes = ("returns",)
     takes_if_own = ("grid",)  # A Triton kernel has one, and a plain function has none.
     takes_values = True
+    passes = "arrays"
     runtime_module = f"{__name__}.runtime"
 
     def platform(self, code: Code) -> Platform:
