@@ -9,6 +9,7 @@ from kernel_ledger.contracts import resolve_launch as launch
 from kernel_ledger.contracts import resolve_op as ops
 from kernel_ledger.contracts.model import Contract, Place
 from kernel_ledger.contracts.resolve_claims import resolve_claims
+from kernel_ledger.contracts.resolve_layouts import dense_requires, resolve_layouts
 from kernel_ledger.contracts.resolve_tensors import (
     resolve_edges,
     resolve_inputs,
@@ -36,14 +37,16 @@ def resolve(
     scope = Scope([*op.sizes, *op.params], op.let).let(keys.let)
     scratch = launch.resolve_scratch(keys, scope, [*op.tensors, *scope.names])
     buffers = launch.resolve_buffers(keys, op, [*scratch, *scope.names])
-    steps = launch.resolve_steps(keys, backend, scope, op, scratch, buffers)
+    placed = launch.launch_scope(keys, op, scope, scratch)
+    steps = launch.resolve_steps(keys, backend, placed, op, scratch, buffers)
     passed = launch.passed_tensors(steps, buffers)
     dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
     _check_memory(keys, op, dtypes)
 
     used = op.carried(dtypes).union(*(step.names for step in steps))
     params = ops.resolve_params(keys, op, used)
-    requires = scope.optional(keys.requires, "requires")
+    demand = placed.optional(keys.requires, "requires")
+    requires = dense_requires(keys, op, demand)
     cases = ops.resolve_cases(keys, op, params, requires)
     tried = list(ops.with_params(cases, params))
     ops.check_words([op.requires, requires], tried)
@@ -75,6 +78,7 @@ def resolve(
         zeroed=tuple(sorted(set(keys.zeroed))),
         depends=tuple(sorted(set(keys.depends))),
     )
+    contract = replace(contract, layouts=resolve_layouts(keys, contract, demand))
     return replace(contract, claims=resolve_claims(keys, contract, scope))
 
 
