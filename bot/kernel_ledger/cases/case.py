@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
 
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core.document import scalar
@@ -29,7 +31,7 @@ class Case:
     variant: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def values(self) -> dict[str, Number]:
+    def values(self) -> dict[str, Any]:
         return {**self.sizes, **self.params}
 
     @property
@@ -54,7 +56,7 @@ class Case:
             "seed": self.seed,
             **self.variant,
         }
-        shown = {name: str(value).lower() for name, value in self.values.items()}
+        shown = {name: _spelled(value) for name, value in self.values.items()}
         pairs = {**shown, **point, **{f"@{key}": value for key, value in rest.items() if value}}
         return ",".join(f"{key}={value}" for key, value in pairs.items())
 
@@ -67,20 +69,37 @@ class Case:
         marks = [f"@{key}" for claim in contract.claims for key in claim.variants]
         variant = {key[1:]: pairs.pop(key) for key in marks if key in pairs}
         known = [*op.sizes, *contract.params, *contract.inputs, "@part", "@seed", *marks]
-        values: dict[str, Number] = dict(contract.cases[0])
+        values = dict(contract.cases[0])
         for key, text in pairs.items():
             if key not in known:
                 raise CheckError(f"--case: {unknown('name', key, known)}")
+            if text in (words := _words(contract, key)):
+                values[key] = words[text]
+                continue
             value = scalar({"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}.get(text, text))
             counts = key in op.sizes or key.startswith("@")
             if not isinstance(value, int if counts else Number) or (key in op.sizes and value < 1):
-                raise CheckError(f"--case: {key}={text} is not a {'count' if counts else 'number'}")
+                wanted = " or ".join(["a count" if counts else "a number", *words])
+                raise CheckError(f"--case: {key}={text} is not {wanted}")
             values[key] = value
         sizes = {size: int(values[size]) for size in op.sizes}
         params = {k: values.get(k, tried[0](sizes)) for k, tried in contract.params.items()}
         point = {name: values[name] for name in contract.inputs if name in values}
         part, seed = (int(values.get(key, 0)) for key in ("@part", "@seed"))
         return cls(sizes, params, family, part, seed, point, variant)
+
+
+def _spelled(value: Number | str | None) -> str:
+    if isinstance(value, str):
+        return quote(value, safe="").replace("~", "%7E")
+    return "null" if value is None else str(value).lower()
+
+
+def _words(contract: Contract, name: str) -> dict[str, str | None]:
+    """The values of a parameter that are no numbers, by their spelling."""
+    tried: list[Any] = [value(contract.cases[0]) for value in contract.params.get(name, ())]
+    tried += [case[name] for case in contract.cases if name in case]
+    return {_spelled(value): value for value in tried if not isinstance(value, Number)}
 
 
 def _exact(value: float) -> str:

@@ -8,22 +8,23 @@ from functools import cached_property
 
 import numpy as np
 
-from kernel_ledger.cases import pointwise, stress
+from kernel_ledger.cases import indices, pointwise, stress
 from kernel_ledger.cases.case import UNIFORM, Case
+from kernel_ledger.cases.edges import Edges
 from kernel_ledger.cases.family import Family
 from kernel_ledger.cases.family import Tensors as Tensors
 from kernel_ledger.cases.sampling import InputSets, Stream
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
-from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.problems import CheckError, unknown
 from kernel_ledger.ops.builtin import Builtin
-from kernel_ledger.ops.model import Values
+from kernel_ledger.ops.model import Helper, Values
 
-# Has the contract's own function make a tensor of some shape, from sizes and parameters.
-Generate = Callable[[Function, Values, tuple[int, ...]], Array]
+Fetch = Callable[[str], Array]
+# Has the contract's own function make the input of some name, from `rng`, sizes and parameters.
+Generate = Callable[[Function, str, Values, Fetch], Array]
 
 
 class InputMaker:
@@ -34,20 +35,37 @@ class InputMaker:
         self.op = contract.op
         self.generate = generate
         self.sources = {
-            name: InputSets.of(contract.dtypes[name], one.range, one.domain)
+            name: self._checked(name, InputSets.of(contract.dtypes[name], one.range, one.domain))
             for name, one in contract.inputs.items()
         }
-        for name, source in self.sources.items():
-            for key, values in (("range", source.range), ("domain", source.domain)):
-                if not values.count:
-                    message = f"the {key} of {name} holds no finite {source.dtype} value; widen it"
-                    raise contract.error(message, "inputs")
+        self._sized = [name for name, one in contract.inputs.items() if one.is_sized]
+        self._edges = Edges(contract)
 
     @cached_property
     def families(self) -> dict[str, Family]:
         """By the name that a case gives."""
-        families = pointwise.families if self.op.pointwise else stress.families
-        return {family.name: family for family in families(self.op, self.sources)}
+        op = self.op
+        if op.pointwise:
+            return {family.name: family for family in pointwise.families(op, self.sources)}
+        whole = [name for name in self.sources if self._is_an_index(name)]
+        found = (
+            *stress.families(op, {k: v for k, v in self.sources.items() if k not in whole}),
+            *indices.families(op, whole, self.sources_at),
+        )
+        return {family.name: family for family in found}
+
+    def sources_at(self, case: Case) -> dict[str, InputSets]:
+        """Where a range follows sizes or parameters, each case has its own."""
+        sources = dict(self.sources)
+        for name in self._sized:
+            try:
+                sets = InputSets.of(
+                    sources[name].dtype, *self.contract.inputs[name].at(case.values)
+                )
+            except ValueError as error:
+                raise self.contract.error(f"at {case.shape}, {error}", "inputs") from None
+            sources[name] = self._checked(name, sets, f" at {case.shape}")
+        return sources
 
     def story(self, case: Case) -> str | None:
         return self.families[case.family].story if case.family in self.families else None
@@ -56,10 +74,14 @@ class InputMaker:
         return case.family in self.families and self.families[case.family].stress
 
     def in_range(self, point: Mapping[str, float]) -> bool:
-        """Whether it gives every input a value at which the numeric claims hold."""
-        return point.keys() == self.sources.keys() and all(
-            source.range.holds(floats.rounded(np.array([point[name]]), source.dtype))[0]
-            for name, source in self.sources.items()
+        """Whether it gives every input a value at which the numeric claims hold, in any case."""
+        return (
+            not self._sized
+            and point.keys() == self.sources.keys()
+            and all(
+                source.range.holds(floats.rounded(np.array([point[name]]), source.dtype))[0]
+                for name, source in self.sources.items()
+            )
         )
 
     def make(self, case: Case) -> dict[str, Array]:
@@ -67,52 +89,60 @@ class InputMaker:
             raise CheckError(f"--case: {unknown('family', case.family, [UNIFORM, *self.families])}")
         with np.errstate(all="ignore"):
             chosen = {} if case.family == UNIFORM else self.families[case.family].draw(case)
-            tensors = {name: self._tensor(name, case, chosen) for name in self.sources}
+            tensors = {
+                name: self._drawn(name, source, case, chosen)
+                for name, source in self.sources_at(case).items()
+                if name in case.point or not self.op.inputs[name].generate
+            }
         if case.family == UNIFORM and not case.point:
-            self._write_edges(tensors)
-        return tensors
+            self._edges.write(tensors, case)
+        return {name: self._fetched(name, case, tensors) for name in self.sources}
 
-    def _tensor(self, name: str, case: Case, chosen: Tensors) -> Array:
-        source, shape = self.sources[name], self.op.shape(name, case.values)
+    def _drawn(self, name: str, source: InputSets, case: Case, chosen: Tensors) -> Array:
+        shape, hard = self.op.shape(name, case.values), self.is_stress(case)
         if name in case.point:
             return np.full(shape, floats.rounded(case.point[name], source.dtype))
+        if name in chosen and name in self._sized:  # A family knows only what all cases span.
+            values = source.domain if hard and not self._is_an_index(name) else source.range
+            wide = floats.widened(chosen[name])
+            return np.where(values.holds(chosen[name]), chosen[name], values.nearest(wide))
         if name in chosen:
             return chosen[name]
-        if function := self.op.inputs[name].generate:
-            return floats.rounded(self._table(function, case.values, shape), source.dtype)
         stream = Stream(*case.key(self.op, name))
         drawn = source.range.uniform(stream, math.prod(shape)).reshape(shape)
-        return source.domain.nearest(floats.widened(drawn)) if self.is_stress(case) else drawn
+        if name in self._sized and not source.dtype.is_float:
+            drawn = indices.with_ends(drawn, source.range)
+        return source.domain.nearest(floats.widened(drawn)) if hard else drawn
 
-    def _table(self, function: Builtin | Function, values: Values, shape: tuple[int, ...]) -> Array:
-        if isinstance(function, Builtin):
-            return np.asarray(function(values))
-        assert self.generate, f"{function} is the contract's own, which only the engine may run"
-        return self.generate(function, values, shape)
+    def _fetched(
+        self, name: str, case: Case, tensors: dict[str, Array], waiting: tuple[str, ...] = ()
+    ) -> Array:
+        """A table is made once the inputs that its function names are. `waiting` need this one."""
+        if name in waiting:
+            circle = " → ".join([*waiting[waiting.index(name) :], name])
+            raise self.contract.error(f"`generate` goes in a circle, {circle}; break it", "inputs")
+        if name not in tensors and (helper := self.op.inputs[name].generate):
+            table = self._table(
+                helper, name, case, lambda k: self._fetched(k, case, tensors, (*waiting, name))
+            )
+            tensors[name] = floats.rounded(table, self.sources[name].dtype)
+        return tensors[name]
 
-    def _write_edges(self, tensors: Tensors) -> None:
-        for name, (places, values) in self._edges.items():
-            if tensors[name].size > places[-1]:
-                tensors[name].reshape(-1)[places] = values
+    def _table(self, helper: Helper, name: str, case: Case, fetch: Fetch) -> Array:
+        names = {"rng": Stream(*case.key(self.op, name)).generator(), **case.values}
+        if isinstance(helper, Builtin):
+            others = {k: fetch(k) for k in helper.parameters if k in self.sources}
+            return np.asarray(helper({**dict.fromkeys(self.op.inputs), **names, **others}))
+        assert self.generate, f"{helper} is the contract's own, which only the engine may run"
+        return self.generate(helper, name, names, fetch)
 
-    @cached_property
-    def _edges(self) -> dict[str, tuple[list[int], Array]]:
-        """For each input, where its edges go and what they are."""
-        dtypes = self.contract.dtypes
-        kept = [e for e in self.contract.edges if all(_holds(dtypes[k], v) for k, v in e.items())]
-        found = {}
-        for name in self.sources:
-            if places := [place for place, edge in enumerate(kept) if name in edge]:
-                values = np.array([kept[place][name] for place in places], np.float64)
-                found[name] = places, floats.rounded(values, dtypes[name])
-        return found
+    def _is_an_index(self, name: str) -> bool:
+        one, stated = self.op.inputs[name], self.contract.inputs[name]
+        return not one.generate and (one.role == "index" or stated.indexes is not None)
 
-
-def _holds(dtype: DType, value: float) -> bool:
-    """Whether an edge keeps its meaning in a dtype: it neither overflows nor vanishes."""
-    if not dtype.is_float:
-        return dtype.lowest <= value <= dtype.largest and value % 1 == 0
-    if math.isinf(value):
-        return dtype.has_infinity
-    nearest = float(floats.rounded([value], dtype)[0])
-    return math.isnan(value) or (math.isfinite(nearest) and (nearest != 0 or value == 0))
+    def _checked(self, name: str, sets: InputSets, where: str = "") -> InputSets:
+        for key, values in (("range", sets.range), ("domain", sets.domain)):
+            if not values.count:
+                empty = f"the {key} of {name} holds no finite {sets.dtype} value{where}"
+                raise self.contract.error(f"{empty}; widen it", "inputs")
+        return sets

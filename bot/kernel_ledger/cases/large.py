@@ -116,7 +116,7 @@ class LargeShapes:
         return min(case.sizes[size] for case in self.cases.stated)
 
     def _beside(self, lengths: Sizes, choice: Choice, most: int) -> Case | None:
-        """The other axes are not small, unless the case would be dear. Outer ones give way first."""
+        """The other axes are not small, unless that is dear. Outer ones give way first."""
         usual = zip((k for k in self.op.sizes if k not in lengths), itertools.cycle(_NOT_SMALL))
         others = {size: self.fitter.ragged(size, length, self._params) for size, length in usual}
 

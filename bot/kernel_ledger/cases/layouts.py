@@ -112,8 +112,7 @@ def known_dtype(array: Array) -> DType | None:
 
 def packed_arrays(contract: Contract, given: Tensors) -> Tensors:
     """Of what a kernel is given, the arrays whose shape and dtype are not the op's."""
-    inputs = contract.inputs
-    return {k: array for k, array in given.items() if k not in inputs or inputs[k].encode}
+    return {name: array for name, array in given.items() if name in contract.packed}
 
 
 def buffers_of(contract: Contract, tensors: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -166,7 +165,7 @@ def _dense(contract: Contract, case: Case, packed: Tensors) -> dict[str, Placeme
             array = packed[name]
             placements[name] = dense(array.shape, array.itemsize, records=not known_dtype(array))
         elif name not in contract.inplace:
-            guessed = name in contract.inputs and bool(contract.inputs[name].encode)
+            guessed = name in contract.packed
             shape = contract.op.shape(name, case.values)
             placements[name] = dense(shape, dtype.size, guessed=guessed)
     for name, one in contract.scratch.items():

@@ -144,7 +144,7 @@ class Pairs:
         return self.fitter.ragged(size, past[turn % len(past)], params)
 
     def _tiled(self, sizes: Sequence[str]) -> Sizes:
-        """Several ragged tiles along each of `sizes`, as far as is affordable. The first go first."""
+        """Several ragged tiles along each of `sizes` in turn, as far as is affordable."""
         last = {name for one in self.op.inputs.values() for n in one.shape[-1:] for name in n.names}
         shape = {size: 17 if size in last and size in sizes else 2 for size in self.op.sizes}
         params = self.cases.stated[0].params

@@ -24,6 +24,10 @@ class Stream:
         seed = int.from_bytes(hashlib.sha256(ascii(key).encode()).digest()[:16], "little")
         self._bits = np.random.PCG64(seed)
 
+    def generator(self) -> np.random.Generator:
+        """For a contract's own code. What its methods draw may differ between NumPy's releases."""
+        return np.random.Generator(self._bits)
+
     def raw(self, count: int) -> Array:
         return np.asarray(self._bits.random_raw(count))
 

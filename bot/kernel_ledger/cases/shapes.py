@@ -12,6 +12,7 @@ from typing import Literal
 from kernel_ledger.cases import costs
 from kernel_ledger.cases.boundaries import Fitter, boundary_shapes, is_telling
 from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.edges import Edges
 from kernel_ledger.cases.family import Family
 from kernel_ledger.cases.pairs import Pairs
 from kernel_ledger.contracts.model import Contract
@@ -57,9 +58,11 @@ class Cases:
             drawn += [c for c in self._pairs.stressed(of_rows, drawn) if c.label not in usual]
         for name, family in families.items():
             drawn += self._in_parts(name, family.length(self.seed)) if family.length else []
+        parts = Edges(self.contract).parts(self.stated, self.boundary)
         return [
             *(Planned(case, "stated") for case in self.stated),
             *(Planned(case, "boundary") for case in self.boundary),
+            *(Planned(case, "boundary") for case in parts),
             *self.paired,
             *(Planned(case, "family", families[case.family].stress) for case in drawn),
         ]
@@ -152,7 +155,7 @@ class Cases:
 
     def points(self, point: Mapping[str, float]) -> list[Case]:
         """The smallest launches of one element's inputs. Only a pointwise op has any."""
-        if not self.op.pointwise:
+        if not self.op.pointwise or any(one.is_sized for one in self.contract.inputs.values()):
             return []
         fitted = self.fitted([(dict.fromkeys(self.op.sizes, 1), None, self.choices)])
         return [replace(case, point=point, seed=0) for case in fitted]

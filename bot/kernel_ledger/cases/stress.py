@@ -113,7 +113,7 @@ def _tensor(op: Op, name: str, source: InputSets, maker: Maker, case: Case) -> A
     cols = math.prod(shape[axis] for axis in along)
     noise = stream.signed(math.prod(shape) // cols, cols)
     width = min(source.range.ends[-1][1] / 2 - source.range.ends[0][0] / 2, source.domain.reach)
-    inner, epsilon = shape[along[-1]] if along else 1, values[op.epsilon] if op.epsilon else 0
+    inner, epsilon = shape[along[-1]] if along else 1, values.get(op.epsilon or "") or 0
     made = maker.make(Rows(noise, width, inner, epsilon, stream))
     matrix = _confined(np.broadcast_to(made, noise.shape).astype(np.float64), source)
 

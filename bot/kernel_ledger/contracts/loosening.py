@@ -258,7 +258,7 @@ def _step_sources(change: Change, was: Step, now: Step) -> Iterator[Edit]:
 def _steps(change: Change) -> Iterator[Edit]:
     old, new = change.old.steps, change.new.steps
     before, after = [step.entry for step in old], [_entry(change, step) for step in new]
-    # A step that fills scratch may come first. One that comes last could mend what the kernel got wrong.
+    # A step that fills scratch may come first. One that comes last could mend the kernel's result.
     if before[-1] != after[-1] or not set(before) <= set(after):
         yield Edit("entry", f"the entry changed from {', '.join(before)} to {', '.join(after)}")
     elif after.count(after[-1]) > before.count(after[-1]):

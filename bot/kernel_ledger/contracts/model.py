@@ -55,6 +55,12 @@ class Inputs:
     def is_sized(self) -> bool:
         return bool(self.sized_range or self.sized_domain)
 
+    @property
+    def follows(self) -> set[str]:
+        """The sizes and parameters that its range and domain use."""
+        spans = filter(None, [self.sized_range, self.sized_domain])
+        return {name for span in spans for ends in span.ends for end in ends for name in end.names}
+
     def at(self, values: Values) -> tuple[Intervals, Intervals]:
         """One case's range and domain."""
         return (
@@ -101,6 +107,12 @@ class Contract(Fingerprinted):
         """The repository's functions that make its inputs and say what is right."""
         packing = (f for one in self.inputs.values() for f in (one.encode, one.decode))
         return (*self.op.fingerprint.functions, *(f for f in packing if isinstance(f, Function)))
+
+    @property
+    def packed(self) -> set[str]:
+        """The tensors that the kernel has in another form than the op's."""
+        inputs = {name for name, one in self.inputs.items() if one.encode}
+        return inputs | {name for name, one in self.op.outputs.items() if one.encode}
 
     @property
     def demands(self) -> list[Expression]:

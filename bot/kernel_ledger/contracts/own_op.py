@@ -74,7 +74,7 @@ def written_out(sources: Mapping[str, Number | str]) -> Let:
 def read_value(stated: Value, sizes: Collection[str] = ()) -> Expression:
     """One value of a parameter."""
     if stated is None or isinstance(stated, ValueKeys):
-        return constant(stated and stated.value)
+        return constant(stated.value if stated else None)
     try:
         return Scope(sizes).read(stated)
     except ValueError as error:

@@ -92,12 +92,13 @@ def resolve_buffers(keys: KernelKeys, op: Op, taken: Collection[str]) -> Buffers
 def launch_scope(keys: KernelKeys, op: Op, scope: Scope, scratch: Mapping[str, Scratch]) -> Scope:
     """With `stride()` and `offset()`. A packed tensor's rank is known only once it is made."""
     ranks: dict[str, int | None] = {name: len(one.shape) for name, one in op.tensors.items()}
-    ranks |= {name: None for name in packed(keys) if name in ranks}
+    ranks |= {name: None for name in packed(keys, op) if name in ranks}
     return replace(scope, ranks=ranks | {name: len(one.shape) for name, one in scratch.items()})
 
 
-def packed(keys: KernelKeys) -> set[str]:
-    return {name for name, one in keys.inputs.items() if one.encode}
+def packed(keys: KernelKeys, op: Op) -> set[str]:
+    stated = {name for name, one in keys.inputs.items() if one.encode}
+    return stated | {name for name, one in op.tensors.items() if one.encode}
 
 
 def passed_tensors(steps: Sequence[Step], buffers: Buffers) -> set[str]:

@@ -47,7 +47,7 @@ def dense_requires(keys: KernelKeys, op: Op, requires: Expression | None) -> Exp
         if not any(
             one.tensor in keys.scratch
             or keys.inplace.get(one.tensor, one.tensor)
-            in (shared if one.axis is None else packed(keys))
+            in (shared if one.axis is None else packed(keys, op))
             for one in filter(None, map(layout_of, condition.names))
         ):
             dense = when_dense(condition, op)
@@ -64,7 +64,7 @@ def resolve_layouts(keys: KernelKeys, contract: Contract, requires: Expression |
 
 class _Resolver:
     def __init__(self, keys: KernelKeys, contract: Contract, requires: Expression | None) -> None:
-        self.contract, self.op, self.packed = contract, contract.op, packed(keys)
+        self.contract, self.op, self.packed = contract, contract.op, contract.packed
         self.homes = [k for k in (*contract.dtypes, *contract.scratch) if k not in contract.inplace]
         self.requires = None
         if requires and (names := list(filter(layout_of, requires.names))):
@@ -141,7 +141,7 @@ class _Resolver:
         return not self.op.inputs[name].generate
 
     def _passed(self, name: str) -> set[int | None]:
-        """The axes whose strides every step that takes a tensor is told, and None for its offset."""
+        """The axes whose strides are told to each step that takes it; None for its offset."""
         told = [{one.axis for one in names if one.tensor == name} for names in self.told]
         if any(name in members for members in self.contract.buffers.values()):
             # A step may take the buffer for another tensor's sake.
@@ -201,9 +201,9 @@ class _Resolver:
             with at("layouts", name):
                 home = self.contract.inplace.get(known("tensor", name, self.op.tensors), name)
                 named.setdefault(home, []).extend(known("layout", one, LAYOUTS) for one in layouts)
-                if name in self.contract.code.returns and not self._takers(home):
-                    if set(layouts) - {DENSE}:
-                        raise ValueError(f"{name} is returned, so the kernel lays it out; drop it")
+                returned = name in self.contract.code.returns and not self._takers(home)
+                if returned and set(layouts) - {DENSE}:
+                    raise ValueError(f"{name} is returned, so the kernel lays it out; drop it")
         return None, named
 
     def _check_buffers(self, from_start: Collection[str]) -> None:

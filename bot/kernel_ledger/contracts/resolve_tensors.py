@@ -1,4 +1,4 @@
-"""A kernel's `inputs` and `outputs`: what they change in its op, and the values that it is given."""
+"""A kernel's `inputs` and `outputs`: what they change in its op, and the values it is given."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ from kernel_ledger.core.tree import MAX_FILE_BYTES, Tree
 
 # Raise it when the same kernel and contract would give other figures: new cases, inputs or bounds.
 # Every entry then goes stale.
-PROTOCOL = 2
+PROTOCOL = 3
 
 UNKNOWN = "?"  # the stamp of a file that can't be read
 

@@ -48,7 +48,7 @@ class Probe:
 
     def __call__(self, job: Job, context: Context, clock: Clock) -> Misses:
         kernel = LoadedKernel(job.root, job.contract, _Reusing(context), clock)
-        reference = Reference(job.root, job.contract, clock)
+        reference = kernel.reference
         maker = InputMaker(job.contract, reference.generate)
         misses: list[Miss] = []
         for case in self.cases:

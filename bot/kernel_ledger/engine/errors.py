@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, ULP, tightest
+from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, ULP, tightest, tolerances
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DType
@@ -33,12 +33,14 @@ class ErrorMetrics:
     dtype: DType
     floor: float = 1.0
     flush: bool = False
+    tolerant: bool = False  # its integers may be off, and an error says by how much
 
     @classmethod
     def of(cls, contract: Contract, output: str) -> ErrorMetrics:
         relative = tightest(contract, RELATIVE, output)
         floor = relative.floor if relative else 1.0
-        return cls(contract.dtypes[output], floor, contract.flush_subnormals)
+        tolerant = bool(tolerances(contract, output))
+        return cls(contract.dtypes[output], floor, contract.flush_subnormals, tolerant)
 
     def errors(self, metric: str, got: Array, expected: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -151,7 +153,7 @@ class ErrorMetrics:
         return int(min(min(records, default=math.inf) * _STEPS * _MARGIN, _MOST_STEPS))
 
     def _least_unit(self, metric: str) -> float:
-        if metric == ABSOLUTE:
+        if metric == ABSOLUTE or not self.dtype.is_float:
             return 1
         if metric == ULP:
             return math.ldexp(1, self.dtype.min_exponent - self.dtype.fraction_bits)
@@ -186,13 +188,14 @@ class ErrorMetrics:
         return np.where(agree, 0, np.where(close, last - (np.abs(expected) - last), math.inf))
 
     def _mismatches(self, got: Array, expected: Array) -> Array:
-        """Integers are right or infinitely wrong. What the dtype can't hold is undefined."""
+        """With no tolerance, a wrong integer is infinitely so. What it can't hold is undefined."""
         values = (floats.bits(got) if self.dtype.kind == "bool" else got).astype(np.longdouble)
         wanted = (expected != 0 if self.dtype.kind == "bool" else expected).astype(np.longdouble)
         defined = (wanted >= np.longdouble(self.dtype.lowest)) & (
             wanted <= np.longdouble(self.dtype.largest)
         )
-        return np.where(defined & (values != wanted), math.inf, 0.0)
+        apart = np.abs(values - wanted).astype(np.float64) if self.tolerant else math.inf
+        return np.where(defined & (values != wanted), apart, 0.0)
 
     def _scaled(self, metric: str, absolute: Array, expected: Array) -> Array:
         if metric == ABSOLUTE or not self.dtype.is_float:

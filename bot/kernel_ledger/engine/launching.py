@@ -40,7 +40,9 @@ from kernel_ledger.core import floats
 from kernel_ledger.core.dtypes import DTYPES, DType
 from kernel_ledger.core.expressions import layout_of
 from kernel_ledger.core.floats import Array
+from kernel_ledger.engine import outputs
 from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.reference import Reference
 
 # A byte that, repeated, has the same meaning in every float dtype and in any packing of one.
 NAN, LARGE, LARGE_NEGATIVE, ZERO = 0xFF, 0x7B, 0xFB, 0x00
@@ -120,6 +122,7 @@ class LoadedKernel:
         self.contract = contract
         self.context = context
         self.clock = clock
+        self.reference = Reference(root, contract, clock)
         self.unguarded: set[str] = set()  # tensors that could not be given a band
         with clock.kernel():
             self.program: Program = context.load(root, contract.code)
@@ -188,6 +191,7 @@ class BoundCase:
         self.case = case
         self._starts: dict[str, Tensor] = {}  # whole buffers, for a kernel that adds the offsets
         self._frames: dict[str, _Frame] = {}
+        self._blanks = outputs.blanks(kernel.reference, case.values)
         self._homes = {
             name: self.contract.inplace.get(name, name) for name in self.contract.op.outputs
         }
@@ -198,14 +202,11 @@ class BoundCase:
         return {name: self._frames[home].tensor for name, home in named.items()}
 
     def set_up(self, given: Tensors) -> None:
-        """An input that is not `given` is left for the caller to fill.
-
-        An output is `given` if it is packed, and its buffer is then like that array.
-        """
+        """An input that is not `given` is left for the caller to fill."""
         contract = self.contract
         scratch_shapes(contract, self.case)
         dtypes = {**contract.dtypes, **{name: one.dtype for name, one in contract.scratch.items()}}
-        packed = packed_arrays(contract, given)
+        packed = packed_arrays(contract, {**given, **self._blanks})
         dtypes |= {name: known_dtype(array) or DTYPES["u8"] for name, array in packed.items()}
         placements = place(contract, self.case, packed)
         self.steps = dispatches(contract, self.case, placements)
@@ -274,11 +275,11 @@ class BoundCase:
                 strides = None if one.is_dense else one.strides
                 tensor = Tensor(buffer, start, dtype, one.shape, strides)
             self._frames[member] = _Frame(tensor, one, image, region, bands.granule)
-        for one in {name, *members}:
-            if one in self.contract.buffers or one in self.contract.layouts.from_start:
-                dtype = dtypes[one if one in members else next(iter(members))]
+        for key in {name, *members}:
+            if key in self.contract.buffers or key in self.contract.layouts.from_start:
+                dtype = dtypes[key if key in members else next(iter(members))]
                 length = round_up((last.offset + last.span) * last.size, dtype.size) // dtype.size
-                self._starts[one] = Tensor(buffer, bands.before, dtype, (length,))
+                self._starts[key] = Tensor(buffer, bands.before, dtype, (length,))
 
     def _one_for_each_buffer(self, names: Iterable[str]) -> list[_Frame]:
         frames = (self._frames[name] for name in names)
@@ -293,9 +294,11 @@ class BoundCase:
         return {name: after[id(self._frames[name].image)] for name in names}
 
     def _outputs(self, after: Mapping[str, Bytes]) -> dict[str, Array]:
-        return {
-            name: self._frames[home].elements(after[home]) for name, home in self._homes.items()
-        }
+        found = {k: self._frames[home].elements(after[home]) for k, home in self._homes.items()}
+        for name, blank in self._blanks.items():
+            packed = found[name].reshape(-1).view(blank.dtype).reshape(blank.shape)
+            found[name] = outputs.unpacked(self.kernel.reference, name, packed, self.case.values)
+        return found
 
     def _damage(self, name: str, after: Bytes) -> str | None:
         frame = self._frames[name]

@@ -15,7 +15,6 @@ from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import floats
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.launching import NAN, ZERO, BoundCase, Fill, LoadedKernel
-from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.running import CaseRunner
 
 FILL = Fill(ZERO, NAN)
@@ -36,8 +35,7 @@ def pairs(
                 LoadedKernel(job.root, other, runner.connect(other), runner.clock)
             ) as kernel:
                 runner.others.append(kernel)
-                references = runner.reference, Reference(job.root, other, runner.clock)
-                pair = Pair((runner.kernel, kernel), references, job.options.seed)
+                pair = Pair((runner.kernel, kernel), job.options.seed)
                 for claim in own:
                     compare(pair, claim)
         except (KernelError, UnlaunchableError, CheckError, ValueError) as error:
@@ -50,16 +48,11 @@ def pairs(
 class Pair:
     """Two kernels, given the same inputs: the first one's, in values that both dtypes hold."""
 
-    def __init__(
-        self,
-        kernels: tuple[LoadedKernel, LoadedKernel],
-        references: tuple[Reference, Reference],
-        seed: int,
-    ) -> None:
+    def __init__(self, kernels: tuple[LoadedKernel, LoadedKernel], seed: int) -> None:
         self.kernels = kernels
-        self.references = references
+        self.references = [kernel.reference for kernel in kernels]
         self.contract, self.other = (kernel.contract for kernel in kernels)
-        self.makers = [InputMaker(one.contract, one.generate) for one in references]
+        self.makers = [InputMaker(one.contract, one.generate) for one in self.references]
         self.cases = Cases(self.contract, seed, [self.other])
 
     @contextmanager

@@ -50,7 +50,7 @@ class Recorder:
             not_tried=tuple(dict.fromkeys(runner.not_tried)),
             unguarded=tuple(sorted(runner.kernel.unguarded)),
             opened=tuple(sorted(set(opened).union(*elsewhere))),
-            reference_opened=tuple(sorted(runner.reference.opened)),
+            reference_opened=tuple(sorted(runner.reference.helpers.opened)),
             branches=tuple(sorted((file, first) for file, first, _ in taken)),
         )
 

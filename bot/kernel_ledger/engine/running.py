@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kernel_ledger.backends.base import Context, UnlaunchableError
@@ -13,8 +13,9 @@ from kernel_ledger.cases.inputs import InputMaker, Tensors
 from kernel_ledger.cases.shapes import Cases, Planned
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
+from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
-from kernel_ledger.engine import fills
+from kernel_ledger.engine import fills, outputs
 from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.engine.job import Job
 from kernel_ledger.engine.judge import Judge, judge_of
@@ -54,8 +55,12 @@ class CaseResult:
         """Each output of each distinct run, beside the right answer that it is nearest to."""
         contract = self.reference.contract
         flushed = self.reference.flushed(self.seen, self.case.values)
-        for outputs in (self.runs[0], *self.differing):
-            for name, got in outputs.items():
+        for run in (self.runs[0], *self.differing):
+            for name, got in run.items():
+                if contract.op.outputs[name].valid:
+                    words = outputs.refusal(self.reference, name, self.seen, run, self.case.values)
+                    yield replace(self.observe(name, got, floats.widened(got)), refusal=words)
+                    continue
                 others = [one[name].ravel() for one in flushed]
                 metrics = ErrorMetrics.of(contract, name)
                 expected = metrics.nearest(got.ravel(), self.expected[name].ravel(), others)
@@ -81,7 +86,7 @@ class CaseRunner:
         self.kernel = kernel
         self.connect = connect
         self.contract, self.clock = kernel.contract, kernel.clock
-        self.reference = Reference(job.root, self.contract, self.clock)
+        self.reference = kernel.reference
         self.maker = InputMaker(self.contract, self.reference.generate)
         self.cases = Cases(self.contract, job.options.seed)
 
@@ -122,7 +127,7 @@ class CaseRunner:
         try:
             with self.kernel.bind(case, given) as bound:
                 found = fills.check(bound, self._fills(planned))
-                outputs = _repeated(bound, found, runs)
+                launches = _repeated(bound, found, runs)
         except UnlaunchableError as error:
             if isinstance(error, LoopCapError):
                 loops = LongLoops(self.cases, self._ends, error.lowered)
@@ -137,7 +142,7 @@ class CaseRunner:
                 ) from None
             self.left_out.append(case)
             return None
-        return CaseResult(planned, self.reference, seen, outputs, found)
+        return CaseResult(planned, self.reference, seen, launches, found)
 
     def announce(self, case: Case) -> None:
         """Call it before a case is launched, so that a crash or a hang is laid at that case."""

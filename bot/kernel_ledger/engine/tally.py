@@ -26,6 +26,7 @@ class Observation:
     expected: Array
     inputs: Tensors
     op: Op
+    refusal: str | None = None  # by the output's `valid`, which then is all that is wrong with it
 
     @property
     def aligned(self) -> dict[str, Array]:
@@ -71,8 +72,10 @@ class Tally:
             self.case and figure == self.figure and not self.holds and case.work < self.case.work
         )
         if worse or simpler:
-            self.figure, self.case, self.detail = figure, case, detail
-            self.element = observation.element(place) if observation else None
+            refusal = observation.refusal if observation else None
+            self.figure, self.case = figure, case
+            self.detail = "; ".join(dict.fromkeys(filter(None, [refusal, detail]))) or None
+            self.element = observation.element(place) if observation and not refusal else None
             if not (case.point and self.observation):
                 self.observation = observation
 

@@ -137,7 +137,7 @@ def _entries(plan: Plan, path: str, contracts: Sequence[Contract]) -> Iterator[F
         for places in dict.fromkeys(step.sources for step in contract.steps if waiting):
             # Another step's file may have an entry point of the same name.
             own = replace(contract, code=step_code(contract.code, places))
-            compiles = contract in contracts and path in _changed_sources(plan, own)
+            compiles = contract in contracts and path in changed_sources(plan, own)
             launched = [s.entry for s in contract.steps if compiles and s.sources == places]
             reached = backend.reached(tree, own.code, launched, contract.fingerprint.functions)
             waiting = [one for one in waiting if not reached(path, one.name)]

@@ -32,9 +32,12 @@ class Builtin(Fingerprinted):
 
     def __call__(self, names: Mapping[str, Any], *first: Any) -> Any:
         """After `first`, it is given those of the tensors, sizes and parameters that it names."""
+        return self.function(*first, *(names[name] for name in self.parameters[len(first) :]))
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
         code = self.function.__code__
-        asked = code.co_varnames[len(first) : code.co_argcount]
-        return self.function(*first, *(names[name] for name in asked))
+        return code.co_varnames[: code.co_argcount]
 
     @cached_property
     def fingerprint(self) -> Fingerprint:

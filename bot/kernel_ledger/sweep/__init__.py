@@ -61,10 +61,12 @@ class Sweep:
             self._gpu.close()
 
     def _is_possible(self) -> bool:
-        op, inputs = self.contract.op, self.contract.inputs.values()
+        contract = self.contract
         return (
-            op.pointwise
-            and not any(one.encode for one in inputs)
+            contract.op.pointwise
+            and not contract.packed
+            and not any(one.is_sized for one in contract.inputs.values())
+            and not any(one.valid for one in contract.op.outputs.values())
             and self.space.total <= MOST_POINTS
         )
 

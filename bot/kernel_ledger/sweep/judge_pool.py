@@ -101,7 +101,7 @@ class JudgePool:
     """Does what a `Judge` does, with copies of it."""
 
     def __init__(self, judge: Judge, size: int) -> None:
-        self._clock, self._total = judge.reference.clock, judge.space.total
+        self._clock, self._total = judge.reference.helpers.clock, judge.space.total
         self._slot_length = judge.piece * max(1, min(judge.block.work, _SLOT) // judge.piece)
         self._copiers = ThreadPoolExecutor(math.ceil(size / _JUDGES_FOR_A_COPIER))
         self._members: dict[Channel, _JudgeProcess] = {}

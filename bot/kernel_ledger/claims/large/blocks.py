@@ -1,4 +1,4 @@
-"""A large case as one small block, repeated along an independent axis, so its reference is small."""
+"""A large case as a small block, repeated along an independent axis, to spare the reference."""
 
 from __future__ import annotations
 
@@ -66,7 +66,10 @@ class Blocks:
 
     def _results_repeat(self, runner: CaseRunner) -> bool:
         """Slices that don't bear on each other may still depend on their place, or their number."""
-        if not runner.contract.op.reference:
+        op = runner.contract.op
+        if any(one.valid for one in op.outputs.values()):
+            return False  # Right answers need not repeat.
+        if not op.reference:
             return True
         reference, length = runner.reference, 2 * self.block.sizes[self.size] + 1
         twice = replace(self, whole=_with(self.whole, self.size, length))
@@ -92,6 +95,8 @@ def _axes(contract: Contract, size: str) -> dict[str, int]:
         shape = op.tensors[name].shape
         found = [axis for axis, length in enumerate(shape) if size in length.names]
         made = name in op.inputs and op.inputs[name].generate
+        if name in contract.inputs and size in contract.inputs[name].follows:
+            return {}
         if found[1:] or (found and (shape[found[0]].term != size or made)):
             return {}
         if found:

@@ -89,6 +89,8 @@ def _check_the_means(runner: CaseRunner, tensor: str) -> None:
         raise UnlaunchableError(NO_BINDING)
     if contract.buffers:
         raise UnlaunchableError("they are not laid out in shared `buffers`")
+    if any(one.encode for one in contract.op.outputs.values()):
+        raise UnlaunchableError("they are not read back from a packed output")
     if needs_the_host(runner.kernel) and not runner.job.options.exhaustive:
         raise UnlaunchableError("they would lie in the host's memory, which takes --exhaustive")
 
@@ -136,7 +138,8 @@ def _measure(runner: CaseRunner, tally: Tally, model: Model, always: bool = Fals
         if known.stop.late:
             raise _TooLate("it passes the time limit") from None
         _blame_the_device(known.stop.detail)
-        return tally.add(repeated.case, math.inf, detail=_story(repeated, known.stop.detail))
+        tally.add(repeated.case, math.inf, detail=_story(repeated, known.stop.detail))
+        return
 
     runs, damage = _launch(runner, model)
     _judge(runner, tally, model, runs, always)

@@ -199,10 +199,12 @@ class HugeLaunch:
         repeat(layout.size, self._bands[name].stop - tensor.offset - layout.size, band)
         if given is None or name not in self.contract.inputs:
             poison = ZERO if name in self.contract.zeroed else NAN
-            return repeat(0, layout.size, np.full_like(band, poison))
+            repeat(0, layout.size, np.full_like(band, poison))
+            return
         data = np.frombuffer(given.tobytes(), np.uint8)
         if layout.axis is None:
-            return repeat(0, layout.size, data)
+            repeat(0, layout.size, data)
+            return
         width, fillers = layout.width, layout.width * (self.times - 1)
         for line, (filler, last) in zip(layout.lines, data.reshape(-1, 2, width), strict=True):
             repeat(line, fillers, filler)

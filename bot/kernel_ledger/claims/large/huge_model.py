@@ -39,12 +39,15 @@ def model_of(runner: CaseRunner, repeated: Repeated) -> Model | None:
         probe = _Probe(runner, repeated)
     except CheckError:  # the contract's own code need not take a shape that we made up
         return None
-    best = None
+    op, best = runner.contract.op, None
+    if runner.reference.unanswered and repeated.size not in op.independent:
+        return None
     for model in probe.models():
-        if len(model.judged) == len(runner.contract.op.outputs):
+        if len(model.judged) == len(op.outputs):
             return model
         best = model if not best or len(model.judged) > len(best.judged) else best
-    return best
+    # `valid` may ask for any output.
+    return None if any(one.valid for one in op.outputs.values()) else best
 
 
 def arranged(pair: Array, axis: int | None, order: Sequence[int]) -> Array:

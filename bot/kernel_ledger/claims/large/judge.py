@@ -10,6 +10,8 @@ from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.large import Goal, LargeShapes
 from kernel_ledger.claims.large import MARK, Large
 from kernel_ledger.claims.large.budget import OverBudgetError
+from kernel_ledger.claims.large.huge import past_the_index_limit, replay_huge
+from kernel_ledger.claims.large.huge_shapes import VARIANT
 from kernel_ledger.claims.large.trying import PATIENCE, Outcome, try_case
 from kernel_ledger.engine.judge import Judge
 from kernel_ledger.engine.running import CaseRunner, KnownStop
@@ -43,8 +45,12 @@ class LargeJudge(Judge[Large]):
                 self._climb(shapes, goal)
             if not self._tally.holds:
                 return
+        past_the_index_limit(self.runner, self._tally)
 
     def replay(self, case: Case) -> None:
+        if VARIANT in case.variant:
+            replay_huge(self.runner, self._tally, case)
+            return
         try:
             outcome = try_case(self.runner, case)
         except OverBudgetError as error:

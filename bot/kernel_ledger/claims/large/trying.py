@@ -49,7 +49,7 @@ class Outcome:
 
 
 def try_case(runner: CaseRunner, case: Case) -> Outcome | None:
-    """None if the device can't launch it. Raises `OverBudgetError` if the reference can't follow."""
+    """None if the device can't launch it. Raises `OverBudgetError` for the reference."""
     runner.announce(case)
     reference, seconds = runner.reference, runner.job.options.seconds * PATIENCE
     # The reference goes first: where it is quadratic, a plain kernel may be too, and has no limit.
@@ -107,7 +107,7 @@ def try_case(runner: CaseRunner, case: Case) -> Outcome | None:
 def _shares(
     bound: StressBound, result: CaseResult, seconds: float
 ) -> list[tuple[Observation, float, int]]:
-    """Each output's largest share of the bound, and its place. Conditioning is dear, so it is last."""
+    """Each output's largest share of the bound, and its place. The conditioning comes last."""
 
     def worst(beyond: float) -> list[tuple[Observation, float, int]]:
         found = ((one, shares, np.argmax(shares)) for one, shares in bound.shares(result, beyond))

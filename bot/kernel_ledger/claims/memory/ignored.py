@@ -121,7 +121,7 @@ class IgnoredRegions:
         """Each input at each end of its range, where a rare gate opens; then fresh ones."""
         draw, maker = self.draw, self.draw.runner.maker
         for name in names:
-            ends, tensor = maker.sources[name].range.ends, draw.inputs[name]
+            ends, tensor = maker.sources_at(draw.case)[name].range.ends, draw.inputs[name]
             for end in (ends[0][0], ends[-1][1]):
                 yield {**draw.inputs, name: np.full_like(tensor, end)}
         for turn in range(1, _REDRAWS + 1):

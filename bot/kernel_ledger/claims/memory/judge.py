@@ -42,6 +42,10 @@ class MemoryJudge(Judge[Memory]):
             return
         for case in roomy_cases(self.runner):
             draw = Draw(self.runner, case)
+            if draw.expected and (names := ", ".join(sorted(self.runner.reference.unanswered))):
+                why = f"no reference says what {names} depends on"
+                self.runner.not_tried.append(f"poison in the elements that it ignores: {why}")
+                return
             for region in IgnoredRegions(draw):
                 for poison in poisons(self.contract.dtypes[region.name]):
                     if not self._tally.holds:
@@ -83,4 +87,4 @@ class MemoryJudge(Judge[Memory]):
     def _right(self, draw: Draw, output: str) -> Array:
         """The elements that are right with no poison. The others are no fault of memory."""
         found = self._bound.shares(draw.result, 1) if draw.result else ()
-        return np.all([shares <= 1 for one, shares in found if one.output == output], axis=0)
+        return np.asarray(np.all([s <= 1 for one, s in found if one.output == output], axis=0))

@@ -39,9 +39,7 @@ class NansJudge(Judge[Nans]):
         self._levels: set[str] = set()  # that the misses leave standing
         # Such code was not written for NaN, and a packed block may have no way to hold just one.
         self._unjudged = [
-            name
-            for name, one in self.contract.op.outputs.items()
-            if getattr(one, "valid", None) or getattr(one, "decode", None)
+            name for name, one in self.contract.op.outputs.items() if one.valid or one.decode
         ]
 
     def finish(self) -> None:

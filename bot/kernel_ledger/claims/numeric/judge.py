@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -101,7 +103,7 @@ class NumericJudge(Judge[Numeric]):
             claims, metrics = self._claims[one.output], ErrorMetrics.of(self.contract, one.output)
             worst = metrics.worst({c.name for c in claims}, one.got.ravel(), one.expected.ravel())
             for claim in claims:
-                figure, place = worst[claim.name]
+                figure, place = (math.inf, 0) if one.refusal else worst[claim.name]
                 self.tallies[claim].add(result.case, figure, one, place)
 
     def _try_wrong_outputs(self, result: CaseResult) -> None:
@@ -109,6 +111,10 @@ class NumericJudge(Judge[Numeric]):
 
         def would_pass(name: str, wrong: Callable[[Array], Array]) -> bool:
             claims, metrics = self._claims[name], ErrorMetrics.of(self.contract, name)
+            if self.contract.op.outputs[name].valid:
+                got = floats.rounded(wrong(floats.widened(result.runs[0][name])), metrics.dtype)
+                spoilt = replace(result, runs=[{**result.runs[0], name: got}]).observations()
+                return not any(one.refusal for one in spoilt if one.output == name)
             expected = result.expected[name].ravel()
             # Only finite results count, or a reference that is always NaN would prove something.
             finite = np.where(np.isfinite(expected), wrong(expected), expected)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -30,8 +31,13 @@ class StressBound:
         """Each output, with its flat errors over the bound. Up to `beyond`, those may be high."""
         case = result.case
         allowed = {name: self._allowance(name, result) for name in self.contract.op.outputs}
-        bound = Conditioning(result.reference, case, result.seen, result.expected, allowed)
+        bound = Conditioning(
+            result.reference, case, result.seen, result.expected, allowed, self._whole
+        )
         for one in result.observations():
+            if self.contract.op.outputs[one.output].valid:
+                yield one, np.full(one.got.size, math.inf if one.refusal else 0.0)
+                continue
             metrics = ErrorMetrics.of(self.contract, one.output)
             errors = metrics.errors(ABSOLUTE, one.got.ravel(), one.expected.ravel())
             yield one, bound.shares(one.output, errors, beyond)
@@ -52,6 +58,15 @@ class StressBound:
         else:
             size = self._usual_sizes(case)[output]
         return size if size >= 1 else max(size, self._usual_sizes(self._smallest)[output])
+
+    @cached_property
+    def _whole(self) -> set[str]:
+        """Encoded inputs that stand for integers, such as labels, however `decode` types them."""
+        if not (packed := [name for name, one in self.contract.inputs.items() if one.decode]):
+            return set()
+        case = min(self.runner.cases.stated, key=lambda one: one.work)
+        _, seen = self.runner.reference.encode(self.runner.maker.make(case), case.values)
+        return {name for name in packed if (seen[name] % 1 == 0).all()}
 
     @cached_property
     def _smallest(self) -> Case:

@@ -15,16 +15,17 @@ the largest elements make wide is no reason for a small one to be NaN.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.cases.sampling import Stream
-from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric, numeric_claims
+from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric, tolerances
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.reference import Reference
@@ -75,7 +76,10 @@ class Conditioning:
         seen: Tensors,
         expected: Tensors,
         allowed: Mapping[str, Allowance],
+        whole: Collection[str] = (),
     ) -> None:
+        """`whole` are inputs of integers that come as floats. No rounding moves an integer."""
+        self.whole = whole
         self.reference = reference
         self.contract = reference.contract
         self.case = case
@@ -91,7 +95,7 @@ class Conditioning:
         sizes, allowed = np.abs(expected), self.allowed[output]
         with np.errstate(all="ignore"):
             if not dtype.is_float:
-                return np.where(errors > 0, errors / self._tolerance(output), 0.0)
+                return self._of_integers(output, errors, beyond)
             if allowed.exact:
                 return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
 
@@ -105,10 +109,13 @@ class Conditioning:
             shares = np.where(errors < math.inf, errors / bound, math.inf)
             return np.where(reach < dtype.largest, shares, 0.0)
 
-    def _tolerance(self, output: str) -> float:
-        """Of integers. A bound for all outputs is meant for the floats among them."""
-        named = (c for c in numeric_claims(self.contract, output) if c.subject == output)
-        return min((claim.bound for claim in named if claim.name == ABSOLUTE), default=0.0)
+    def _of_integers(self, output: str, errors: Array, beyond: float) -> Array:
+        """Those with a tolerance are rounded real numbers, and follow the conditioning too."""
+        bound: Any = min((claim.bound for claim in tolerances(self.contract, output)), default=0.0)
+        if bound and errors.max() > beyond * bound:
+            moves = 4 * self._sensitivity[output]
+            bound += moves if self.pointwise else moves.max()
+        return np.where(errors > 0, errors / bound, 0.0)
 
     @cached_property
     def _sensitivity(self) -> dict[str, Array]:
@@ -123,7 +130,8 @@ class Conditioning:
 
         changes = {name: np.zeros(array.size) for name, array in self.expected.items()}
         for name, tensor in self.seen.items():
-            if not self.contract.dtypes[name].is_float and not self.contract.inputs[name].decode:
+            real = self.contract.dtypes[name].is_float or self.contract.inputs[name].decode
+            if not real or name in self.whole or tensor.dtype.kind in "iub":
                 continue
             for direction in self._directions(name, tensor):
                 for signed in (delta, -delta):

@@ -42,8 +42,9 @@ class StressJudge(Judge[Stress]):
 
     def finish(self) -> None:
         tally, cases, self._shrinking = self._tally, self.runner.cases, True
-        if not tally.holds and tally.case and tally.element:
-            for case in cases.points(tally.element.inputs) or cases.shrunk(tally.case):
+        if not tally.holds and tally.case:
+            points = cases.points(tally.element.inputs) if tally.element else []
+            for case in points or cases.shrunk(tally.case):
                 self.runner.run(Planned(case, "family", stress=True))
                 if not tally.outcomes.get(case.label, (case, True))[1]:
                     break
@@ -52,7 +53,7 @@ class StressJudge(Judge[Stress]):
         return {
             "reference": self.runner.reference.description,
             "ranges": {name: domain_of(self.contract, name) for name in self.contract.inputs},
-            "detail": self._advice.for_a_miss(),
+            "detail": "; ".join(filter(None, [tally.detail, self._advice.for_a_miss()])) or None,
         }
 
     def warnings(self) -> Iterator[Finding]:

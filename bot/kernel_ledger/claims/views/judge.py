@@ -20,6 +20,7 @@ from kernel_ledger.contracts.layouts import BROADCAST, DENSE, LAYOUTS
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.words import number
 from kernel_ledger.engine.judge import Judge, judge_of
+from kernel_ledger.engine.outputs import blanks
 from kernel_ledger.engine.running import CaseResult, CaseRunner
 from kernel_ledger.engine.tally import Observation, Tally
 
@@ -76,7 +77,7 @@ class ViewsJudge(Judge[Views]):
         self.runner.not_tried += self._declines()
 
     def evidence(self, tally: Tally) -> dict[str, object]:
-        notes = {"notes": tuple(self._declines()) or None}
+        notes: dict[str, object] = {"notes": tuple(self._declines()) or None}
         if tally.holds or not tally.case:
             return notes
         view = View.of(tally.case, self.contract)
@@ -141,7 +142,9 @@ class ViewsJudge(Judge[Views]):
     def _packed(self, case: Case) -> Tensors:
         dense = replace(case, variant={})
         if dense.label not in self._arrays:
-            given, _ = self.runner.reference.encode(self.runner.maker.make(dense), dense.values)
+            reference = self.runner.reference
+            given, _ = reference.encode(self.runner.maker.make(dense), dense.values)
+            given |= blanks(reference, dense.values)
             self._arrays[dense.label] = packed_arrays(self.contract, given)
         return self._arrays[dense.label]
 
@@ -161,6 +164,7 @@ class ViewsJudge(Judge[Views]):
         for one, shares in self._bound.shares(result, 1.0):
             if shares.max() > 1:
                 words = f"its error is {number(float(shares.max()))} times the stress bound"
+                words = one.refusal or words
                 beyond[one.output] = _Miss(one.output, words, one, int(shares.argmax()))
         yield from (miss for name, miss in beyond.items() if name in self._unclaimed)
         # A row of one value is a hard input, for which the numeric claims were not made.
