@@ -2,7 +2,9 @@
 
 import pytest
 
-WGSL_KERNELS = {"relu_f32", "silu_f32", "quick_gelu_f16", "layer_norm_forward", "matvec_q4"}
+WGSL_KERNELS = {
+    *("relu_f32", "silu_f32", "quick_gelu_f16", "layer_norm_forward", "matvec_q4", "softmax_view")
+}
 
 
 @pytest.fixture
@@ -28,6 +30,11 @@ def test_a_fault_in_a_saved_statistic_fails_that_output_alone(examples):
         if (record["kernel"], record["claim"]) == ("layer_norm_forward", "max_relative")
     }
     assert by_output == {"out": "pass", "mean": "pass", "rstd": "fail"}
+
+
+def test_one_offset_in_place_of_the_other_is_refused(examples):
+    examples.edit("kernels/softmax_view.wgsl", "view.x_offset +", "view.out_offset +")
+    assert examples.check("softmax_view").failed("softmax_view") == {"views"}
 
 
 @pytest.mark.nvcc

@@ -54,3 +54,10 @@ def contract_of(files=None, **keys):
     read = read_contracts(tree_of(files, k=keys))
     assert not read.problems, read.problems
     return read.kernels["k"]
+
+
+def problem_of(files=None, **keys):
+    """What is said of a contract with one mistake, which must have a place."""
+    (problem,) = read_contracts(tree_of(files, k=keys)).problems
+    assert problem.file == "contracts/k.yml" and problem.line
+    return problem.message

@@ -38,6 +38,14 @@ def speedup(**keys):
     return claims(speedup={"over": "other", "at_least": 2} | keys)
 
 
+STRIDES = passing("stride(x, 0)", "offset(x)", "offset(out)")
+SHARED = {"buffers": {"both": ["x", "out"]}, "args": ["both", "offset(x)", "offset(out)"]}
+PACKED = {"outputs": {"out": {"encode": "q.py:e", "decode": "q.py:d"}}}
+VALID = {"outputs": {"out": {"valid": "refs.py:f"}}}
+INDEX = {"op": "argmax", "claims": {}}
+WORDS = {"op": {"like": "softmax", "reference": "refs.py:f"}, "args": ["x", "out", "cap or 0"]}
+
+
 def reasons(base, head):
     planned = plan(head, base)
     assert not planned.head.problems
@@ -86,6 +94,16 @@ ONE_WAY = [
     (speedup(), speedup(sizes="cols >= 512"), "other sizes"),
     (claims(guard=GUARD), claims(guard=GUARD | {"warmup": None}), "the guard's"),
     (claims(guard=GUARD), {}, "guard was removed"),
+    (STRIDES, STRIDES | {"layouts": ["offset"]}, "x is no longer tried in the layouts padded"),
+    (passing("stride(x, 0)"), passing("cols"), "x is no longer tried in the layouts padded"),
+    (STRIDES, STRIDES | {"requires": "offset(x) % 4 == 0"}, "a new `requires` leaves views out"),
+    (SHARED, passing("offset(x)", "offset(out)"), "x, out no longer share the buffer both"),
+    ({"nans": "propagate"}, {"nans": "contain"}, "`nans` was weakened from propagate to contain"),
+    (STRIDES, STRIDES | {"waive": {"views": "later"}}, "views is waived"),
+    (INDEX, INDEX | {"claims": {"max_absolute": {"out": 1}}}, "raised from 0 to 1"),
+    ({"relative_floor": {"out": 1e-6}}, {"relative_floor": {"out": 1e-3}}, "relative_floor was"),
+    (x(range=[[-2, -1], [0, "cols"]]), x(range=[0, "cols"]), "the range of x changed"),
+    (WORDS | {"params": {"cap": [None, 30]}}, WORDS | {"params": {"cap": 30}}, "cap is no longer"),
 ]
 
 
@@ -121,6 +139,13 @@ def test_a_looser_contract_needs_approval_and_a_stricter_one_does_not(strict, lo
         (passing(), passing("u32(1)"), {}, "a constant or a test"),
         (passing("cols % 4 == 0"), passing("cols < 0"), {}, "a constant or a test"),
         (passing({"a": 0, "b": 1}), passing({"b": 0, "a": 1}), {}, "a constant or a test"),
+        ({}, x(generate="refs.py:f"), {}, "the op changed"),
+        (*[x(generate="refs.py:f")] * 2, {"refs.py": "f = 2"}, "the generate code of x changed"),
+        ({}, VALID, {}, "the op changed"),
+        (VALID, VALID, {"refs.py": "f = 2"}, "the valid code of out changed"),
+        ({}, PACKED, {}, "the op changed"),
+        (PACKED, PACKED, {"q.py": "e = d = 2"}, "the decode code of out changed"),
+        (x(range=[0, "cols"]), x(range=[0, "rows"]), {}, "the range of x changed"),
         ({}, {"include": ["mocks"]}, {}, "`include` changed"),
         ({}, {"cases": [{"rows": 1, "cols": 22}]}, {}, "cases were removed"),
         (

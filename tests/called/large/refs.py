@@ -1,0 +1,2 @@
+def top(x):
+    return x.max(-1)
