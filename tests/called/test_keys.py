@@ -22,7 +22,7 @@ def test_a_sound_kernel_passes(checked, kernel):
 @pytest.mark.parametrize(
     ("kernel", "claim", "words"),
     [
-        ("lookup_short_of_the_last", "max_absolute", "vocab > 1"),
+        ("lookup_short_of_the_last", "max_absolute", "vocab=3"),
         ("lookup_blind_to_repeats", "stress", "index throughout"),
         ("generated_segment_sums_never_empty", "max_absolute", "segments="),
         ("valid_argsort_by_rank", "stress", "order is not valid: refs.py:sorts gives False"),

@@ -20,9 +20,9 @@ CONTRACTS = {
 
 # Never edit a protocol's digests: raise `PROTOCOL`, and replace them with the new one's.
 DIGESTS = {
-    2: {
-        "unary": "53a3513b05a6dd7c",
-        "binary": "4f8462491e3fe89d",
+    3: {
+        "unary": "f713bb44733cd981",
+        "binary": "e84a3ac8398bd6c1",
         "norm": "5b504bf93ac2c49c",
         "axes": "d35532c91f61ade9",
         "attention": "f6bf593c7dcccc0a",

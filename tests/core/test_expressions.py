@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernel_ledger.core.expressions import SIZE_ARITIES, parse
+from kernel_ledger.core.scope import Scope
 
 VALUES = {"n": 1000, "cc": 90, "offset": 0}
 
@@ -31,11 +32,16 @@ def test_spelling_does_not_tell_expressions_apart():
 
 
 @pytest.mark.parametrize(
-    "text", ["__import__('os')", "n.real", "(lambda: 1)()", "[n][0]", "f'{n}'", "(m := 1)", "n ^ 2"]
+    "text", ["os.system('x')", "n.real", "(lambda: 1)()", "[n][0]", "f'{n}'", "(m := 1)", "n ^ 2"]
 )
 def test_anything_but_arithmetic_is_refused(text):
     with pytest.raises(ValueError, match="not allowed"):
         parse(text)
+
+
+def test_a_call_of_anything_but_a_known_function_is_refused():
+    with pytest.raises(ValueError, match="unknown function '__import__'"):
+        Scope([]).read("__import__('os')")
 
 
 @pytest.mark.parametrize("text", ["9 ** 9 ** 9 ** 9", "1 << 10 ** 12", "n / offset", "sqrt(-n)"])

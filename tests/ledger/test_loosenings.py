@@ -194,6 +194,7 @@ def in_steps(*sources):
         (["a.wgsl", "d.wgsl"], "while b.wgsl stays"),
         (["b.wgsl", "a.wgsl"], "the source is now a.wgsl, while b.wgsl stays"),
         (["a.wgsl"], "while b.wgsl stays"),
+        (["d.wgsl", "a.wgsl", "b.wgsl"], "the new step main may do what the kernel has stopped"),
         (["a.wgsl", "b.wgsl", "d.wgsl"], "from main, main to main, main, main of d.wgsl"),
         (["a.wgsl", ["c.wgsl", "b.wgsl"]], "c.wgsl has a new place in `source`"),
     ],
@@ -202,10 +203,8 @@ def test_a_step_that_takes_another_source_needs_approval(sources, reason):
     assert reason in "\n".join(reasons(in_steps("a.wgsl", "b.wgsl"), in_steps(*sources)))
 
 
-@pytest.mark.parametrize(
-    "sources", [["c.wgsl", "a.wgsl", "b.wgsl"], [["d.wgsl", "a.wgsl"], ["d.wgsl", "b.wgsl"]]]
-)
-def test_a_step_may_come_first_with_a_source_of_its_own_or_share_declarations(sources):
+def test_steps_may_share_declarations():
+    sources = [["d.wgsl", "a.wgsl"], ["d.wgsl", "b.wgsl"]]
     assert reasons(in_steps("a.wgsl", "b.wgsl"), in_steps(*sources)) == []
 
 

@@ -219,7 +219,7 @@ def test_a_reference_over_rows_is_right_on_ordinary_and_hard_inputs(op):
         exact = {k: v if v is None else np.vectorize(mp.mpf)(v) for k, v in tensors.items()}
         true = np.ravel(TRUE[op.name](**exact, **values))
         assert got.shape == op.shape("out", values)
-        errors = [ulps(a, mp.mpf(b)) for a, b in zip(got.ravel(), true, strict=True)]
+        errors = [ulps(a, mp.mpmathify(b)) for a, b in zip(got.ravel(), true, strict=True)]
         assert np.max(errors) <= 4, family and family.name
 
 

@@ -241,7 +241,7 @@ def x_with(**keys):
         ({"epsilon": "tiny"}, "unknown parameter 'tiny'"),
         ({"params": {"p": list(range(33))}}, "may have 1 to 32 values, but has 33"),
         ({"params": {"x": 1}}, "'x' can't name a tensor"),
-        ({"let": {"cols": 1}}, "cols is already a size"),
+        ({"let": {"p": 1}, "params": {"p": 2}}, "p is already a size or a parameter"),
         ({"requires": "depth > 1"}, "unknown name 'depth'"),
         ({"shapes": [{"rows": 1}]}, "this case needs cols"),
         ({"shapes": [{"rows": 2**20, "cols": 2**20}]}, "268,435,456 elements at most"),

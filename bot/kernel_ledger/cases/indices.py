@@ -99,6 +99,6 @@ _PICKERS: dict[str, tuple[str, _Picker]] = {
     "last": ("the last index throughout", _last),
     "ends": ("only the ends of the range", _ends),
     "repeats": ("a few indices, each many times", _repeats),
-    "runs": ("sorted runs of one index", _runs),
+    "sorted": ("sorted runs of one index", _runs),
     "rising": ("indices that follow each other, up to the last", _rising),
 }

@@ -45,7 +45,7 @@ def check(bound: BoundCase, fills: Sequence[Fill]) -> MemoryCheck:
             unwritten = unwritten[_holds_only(apart, LARGE)[unwritten]]
         if unwritten.size and np.array_equal(np.all(held, axis=0), np.all(held[:-1], axis=0)):
             fault = f"it never writes {unwritten.size:,} of the {first.size:,} elements of {name}"
-            return MemoryCheck(outputs[:1], fault, _element(outputs[0], name, int(unwritten[0])))
+            return MemoryCheck([calm], fault, _element(outputs[0], name, int(unwritten[0])), CALM)
 
     for fill, stirred in zip(fills, outputs, strict=True):
         # A race gives other results too, but not the same ones again on demand.

@@ -169,7 +169,7 @@ def test_ptx_is_assembled_and_its_parameters_are_checked(tmp_path):
         cuda.compile_only(tmp_path, code, [Dispatch("known_answer", (OUT, OUT))])
     write(tmp_path, {"k.ptx": PROBES.read_text().replace("mov.u32", "move.u32")})
     with pytest.raises(KernelError, match="move") as raised:
-        cuda.compile_only(tmp_path, code, [])
+        cuda.compile_only(tmp_path, code, [Dispatch("known_answer", (OUT, Scalar(1)))])
     assert (raised.value.file, raised.value.line) == ("k.ptx", 11)
 
 

@@ -53,7 +53,7 @@ def labels_of(packed):
 
 
 def pick(x, labels):
-    return np.where(labels == -100, 0, x[np.arange(len(x)), labels])
+    return np.where(labels == -100, 0, x[np.arange(len(x)), np.where(labels == -100, 0, labels)])
 
 
 def log_of_sum(x):

@@ -16,9 +16,11 @@ def capped_grid(x, out):
     sound(x[:65535], out[:65535])
 
 
-def float_index(x, out):
-    starts = (np.arange(len(x)) * x.shape[1]).astype(np.float32).astype(np.int64)
-    out[...] = np.maximum.reduceat(x.ravel(), starts)
+def float_count(x, out):
+    """It counts the elements that it has seen in a float, which sticks at 2²⁴."""
+    rows = min(len(x), 2**24 // x.shape[1])
+    out[...] = 0
+    sound(x[:rows], out[:rows])
 
 
 def two_tails(x, out):
@@ -27,6 +29,6 @@ def two_tails(x, out):
 
 
 def wrapped_offset(x, out):
-    """As if a row's offset were an int of 21 bits."""
+    """As if a row's offset were an int of 20 bits."""
     starts = np.arange(len(x)) * x.shape[1] % 2**20
     out[...] = x.ravel()[starts[:, None] + np.arange(x.shape[1])].max(-1)

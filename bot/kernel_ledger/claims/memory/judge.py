@@ -27,14 +27,16 @@ class MemoryJudge(Judge[Memory]):
         self._bound = StressBound(runner)
 
     def observe(self, result: CaseResult) -> None:
-        found, one, place = result.memory, None, 0
+        found, one, place, fault = result.memory, None, 0, result.memory.fault
         if found.element:
             name, place, value = found.element
             expected = result.expected[name]
             one = result.observe(name, np.broadcast_to(value, expected.shape), expected)
+            if fault and "never writes" in fault and expected.flat[place] == 0:
+                fault += "; if callers clear it, say so with `zeroed`"
         # A hard case runs over one fill only, so it can show a fault but not the lack of one.
-        if found.fault or not result.planned.stress:
-            self._tally.add(result.case, bool(found.fault), one, place, found.fault)
+        if fault or not result.planned.stress:
+            self._tally.add(result.case, bool(fault), one, place, fault)
 
     def finish(self) -> None:
         """The cases come smallest first, so the first fault is the one to report."""
