@@ -1,4 +1,4 @@
-"""Kernels as libraries call them. Each test file has a small repository in the folder of its name."""
+"""Each test file here has a small repository of kernels, in the folder of its name."""
 
 import pytest
 

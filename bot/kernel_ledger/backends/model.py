@@ -44,6 +44,7 @@ class Code:
     options: CodeOptions
     pythonpath: tuple[str, ...] = field(default=(), metadata=PATHS)
     returns: tuple[str, ...] = ()  # tensors' names, or "_" for a returned value that is dropped
+    gradients: tuple[str, ...] = ()  # the inputs that require one
 
     @property
     def platform(self) -> Platform:
@@ -145,6 +146,10 @@ class Backend(ABC):
         # An entry may have a namespace and template arguments, or be a mangled symbol.
         names = {word for entry in entries for word in re.findall(r"\w+", entry)}
         return lambda path, name: name in names or any(f"{len(name)}{name}" in e for e in entries)
+
+    def has_autograd(self, code: Code) -> bool:
+        """Whether a gradient can be sent back through what the kernel returns."""
+        return False
 
     def shows_calls(self, code: Code) -> bool:
         """Whether the sources' text names the mathematical functions that the kernel calls."""

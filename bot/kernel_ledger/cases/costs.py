@@ -41,8 +41,13 @@ def terms(op: Op, case: Case) -> int:
 
 
 def _summed(op: Op, case: Case) -> dict[str, int]:
-    """An op need not say that it sums along its rows, as a softmax does. So rows always count."""
+    names = rows(op, case) | op.gradient_sums
+    return {k: n for k, n in case.sizes.items() if k in names and k not in op.independent}
+
+
+def rows(op: Op, case: Case) -> set[str]:
+    """The sizes that it works along. An op need not say that it sums a row, as a softmax does."""
     names = set(op.reduced_sizes(case.values))
     for tensor, one in op.inputs.items():
         names.update(*(one.shape[axis].names for axis in op.along(tensor, case.values)))
-    return {k: n for k, n in case.sizes.items() if k in names and k not in op.independent}
+    return names.intersection(case.sizes).difference(op.independent)

@@ -37,8 +37,9 @@ class InputMaker:
         self.sources = {
             name: self._checked(name, InputSets.of(contract.dtypes[name], one.range, one.domain))
             for name, one in contract.inputs.items()
+            if self.op.inputs[name].role != "saved"
         }
-        self._sized = [name for name, one in contract.inputs.items() if one.is_sized]
+        self._sized = [name for name in self.sources if contract.inputs[name].is_sized]
         self._edges = Edges(contract)
 
     @cached_property
@@ -84,7 +85,7 @@ class InputMaker:
             )
         )
 
-    def make(self, case: Case) -> dict[str, Array]:
+    def make(self, case: Case, *, edges: bool = True) -> dict[str, Array]:
         if case.family != UNIFORM and case.family not in self.families:
             raise CheckError(f"--case: {unknown('family', case.family, [UNIFORM, *self.families])}")
         with np.errstate(all="ignore"):
@@ -94,7 +95,7 @@ class InputMaker:
                 for name, source in self.sources_at(case).items()
                 if name in case.point or not self.op.inputs[name].generate
             }
-        if case.family == UNIFORM and not case.point:
+        if edges and case.family == UNIFORM and not case.point:
             self._edges.write(tensors, case)
         return {name: self._fetched(name, case, tensors) for name in self.sources}
 

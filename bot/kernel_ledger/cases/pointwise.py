@@ -24,6 +24,11 @@ _MOST = 2**17  # combinations of several inputs' values
 
 
 def families(op: Op, sources: Mapping[str, InputSets]) -> Iterator[Family]:
+    incoming = {k: one.domain for k, one in sources.items() if op.inputs[k].role == "gradient"}
+    if incoming:
+        story = "an incoming gradient of both signs in every binade"
+        yield _family(op, "gradient", story, incoming, _normal(_each(_binades)), stress=True)
+    sources = {name: one for name, one in sources.items() if name not in incoming} or sources
     ranges = {name: source.range for name, source in sources.items()}
     domains = {k: s.domain if op.inputs[k].role == "data" else s.range for k, s in sources.items()}
 

@@ -30,7 +30,7 @@ _Recipe = tuple[str, str, Mapping[str, Maker]]
 def families(op: Op, sources: Mapping[str, InputSets]) -> Iterator[Family]:
     data = {name: source for name, source in sources.items() if op.inputs[name].role == "data"}
     recipes: Iterable[_Recipe] = _recipes(op, data) if data else [("plain", "uniform values", {})]
-    for name, story, makers in recipes:
+    for name, story, makers in (*recipes, *_gradients(op, sources)):
         yield Family(name, story, partial(_draw, op, sources, makers))
 
 
@@ -56,6 +56,16 @@ def _recipes(op: Op, data: Mapping[str, InputSets]) -> Iterator[_Recipe]:
     for name in (name for name in lead[1:] if op.inputs[name].shape == op.inputs[lead[0]].shape):
         for maker in _features(op, data[name], data[name].domain.reach):
             yield _alone(name, maker)
+
+
+def _gradients(op: Op, sources: Mapping[str, InputSets]) -> Iterator[_Recipe]:
+    """Gradients are linear in what comes in, so that is stressed alone, and in few ways."""
+    for name, source in sources.items():
+        if op.inputs[name].role == "gradient":
+            top, faint = source.domain.reach, max(1e-12, 16 * source.dtype.smallest_normal)
+            scaled = (rows.scaled(faint), rows.scaled(top), rows.one_sign(-top), rows.spike(top, 0))
+            for maker in (*scaled, rows.constant(1), rows.constant(0), rows.zeros()):
+                yield _alone(name, maker)
 
 
 def _scales(steps: list[float]) -> Iterator[Maker]:

@@ -7,11 +7,13 @@ modules measure the claim, in a worker.
 from __future__ import annotations
 
 from kernel_ledger.claims.base import Claim
+from kernel_ledger.claims.baseline import Baseline
 from kernel_ledger.claims.bit_stable import BitStable
 from kernel_ledger.claims.guard import Guard
 from kernel_ledger.claims.large import Large
 from kernel_ledger.claims.memory import Memory
 from kernel_ledger.claims.nans import Nans
+from kernel_ledger.claims.normwise import Normwise
 from kernel_ledger.claims.numeric import Numeric
 from kernel_ledger.claims.parity import Parity
 from kernel_ledger.claims.runs import Runs
@@ -22,6 +24,8 @@ from kernel_ledger.claims.views import Views
 # In the order of a kernel's records.
 KINDS: list[type[Claim]] = [
     Numeric,
+    Normwise,
+    Baseline,
     BitStable,
     Parity,
     Speedup,

@@ -35,6 +35,12 @@ class Statement:
     def outputs(self) -> Mapping[str, DType]:
         return {name: self.contract.dtypes[name] for name in self.contract.op.outputs}
 
+    @property
+    def compared_floats(self) -> tuple[str, ...]:
+        """The outputs of floats that have no `valid`."""
+        outputs = self.contract.op.outputs
+        return tuple(k for k, one in self.outputs.items() if one.is_float and not outputs[k].valid)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -81,6 +87,10 @@ class Claim:
     def bounded(self, kernels: Mapping[str, Contract]) -> Iterable[str]:
         """The outputs whose error it limits. Every output needs such a claim."""
         return ()
+
+    def share_of_the_whole(self, output: str, dtype: DType) -> float | None:
+        """If it bounds an output's error against that output's own size: how much it allows."""
+        return None
 
     @property
     def metric(self) -> str | None:

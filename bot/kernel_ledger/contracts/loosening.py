@@ -228,7 +228,7 @@ RULES |= {key: _condition(key) for key in ("requires", "devices")}
 def _code(change: Change) -> Iterator[Edit]:
     old, new = change.old.code, change.new.code
     yield from _sources(change, old.sources, new.sources)
-    yield from _other_fields(old, new, ("sources", "returns", "options"))
+    yield from _other_fields(old, new, ("sources", "returns", "gradients", "options"))
     for key in vars(old.options) if old.backend == new.backend else ():
         was, now = (getattr(code.options, key) for code in (old, new))
         if not (isinstance(was, Function) and isinstance(now, Function)):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sized
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from kernel_ledger.core.fields import DTypeName, Formula, Intervals, Names, Real, Shape
 from kernel_ledger.core.validation import Keys, expected, one_or_more
-from kernel_ledger.ops.model import Role
+from kernel_ledger.ops.model import StatedRole
 
 
 def _count(least: int, most: int, what: str) -> AfterValidator:
@@ -49,16 +49,18 @@ class PackingKeys(Keys):
 
 class OutputKeys(PackingKeys):
     valid: str | None = Field(None, description="Says whether it is right, as check.py:fn.")
+    gradient: bool | None = Field(None, description="False if none flows back through it.")
 
 
 class OpInputKeys(PackingKeys):
     shape: Shape | None = Field(None, description="Its lengths, such as [rows, cols].")
-    role: Role | None = Field(None, description="Data is stressed, and the others are not.")
+    role: StatedRole | None = Field(None, description="Data is stressed, and the others are not.")
     optional: bool | None = Field(None, description="A kernel may go without it.")
     range: Intervals | None = Field(None, description="Its usual range; half-open.")
     domain: Intervals | None = Field(None, description="All that callers may usually pass.")
     generate: str | None = Field(None, description="Makes a table, as refs.py:fn.")
     carries: Names | None = Field(None, description="Parameters that this table tells a kernel.")
+    dtype: DTypeName | None = Field(None, description="Where it does not follow the kernel's.")
 
 
 class OpOutputKeys(OutputKeys):
@@ -66,9 +68,21 @@ class OpOutputKeys(OutputKeys):
     tolerance: int | None = Field(None, ge=0, description="How far its integers may be off.")
     dtype: DTypeName | None = Field(None, description="Where it does not follow the inputs'.")
     keepdim: Formula | None = Field(None, description="Where false, reduced axes are left out.")
+    optional: bool | None = Field(None, description="A kernel may go without it.")
+    valid_if: Formula | None = Field(None, description="The parameters that call for `valid`.")
+    empty: Real | None = Field(None, description="Right too where the reference makes a NaN.")
 
 
-class OpKeys(Keys):
+def _by_name(value: Any) -> Any:
+    return {"like": value} if isinstance(value, str) else value
+
+
+def _by_name_or_formula(value: Any) -> Any:
+    is_formula = isinstance(value, str) and not value.isidentifier()
+    return {"formula": value} if is_formula else _by_name(value)
+
+
+class ForwardKeys(Keys):
     formula: str | None = Field(None, description="An elementwise op, such as x * sigmoid(x).")
     like: str | None = Field(None, description="A catalogue op, which gives all that is left out.")
     name: str | None = Field(None, description="It seeds the inputs.")
@@ -79,6 +93,7 @@ class OpKeys(Keys):
         {}, description="Each output: a shape, or a map."
     )
     reference: str | None = Field(None, description="The float64 reference, as refs.py:fn.")
+    arrays: Literal["numpy", "torch"] | None = Field(None, description="What the reference takes.")
     reduced: (
         Annotated[Names | _Sizes, expected("a list of sizes, or a condition for each")] | None
     ) = Field(None, description="The sizes that it sums or compares along.")
@@ -104,6 +119,16 @@ class OpKeys(Keys):
     edges: Annotated[list[dict[str, Real]], _count(0, 256, "edges")] | None = Field(
         None, description="Values that inputs take together."
     )
+
+
+class OpKeys(ForwardKeys):
+    backward: Annotated[
+        ForwardKeys | None,
+        BeforeValidator(_by_name_or_formula, json_schema_input_type=str | ForwardKeys),
+    ] = Field(None, description="The op whose backward pass this is.")
+
+
+StatedOp = Annotated[OpKeys | None, BeforeValidator(_by_name, json_schema_input_type=str | OpKeys)]
 
 
 class InputKeys(PackingKeys):

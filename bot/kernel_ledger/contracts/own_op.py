@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from kernel_ledger.contracts.op_keys import (
+    ForwardKeys,
     OpInputKeys,
-    OpKeys,
     OpOutputKeys,
     OutputKeys,
     PackingKeys,
@@ -32,11 +32,11 @@ Reader = Callable[[Number | str], Expression]
 
 
 def own_op(
-    spec: OpKeys, base: Op | None, params: Collection[str], whole: Collection[str], let: Let
+    spec: ForwardKeys, base: Op | None, params: Collection[str], whole: Collection[str], let: Let
 ) -> Op:
     """`params` are those that the kernel gives values, `whole` its inputs of integers, and `let`
     its names for expressions."""
-    if not (spec.reference if base else spec.inputs and spec.outputs):
+    if not (spec.reference or base.formula if base else spec.inputs and spec.outputs):
         raise Mistake(
             "an op of your own needs a `reference`, with `like` or `inputs` and `outputs`"
         )
@@ -44,6 +44,10 @@ def own_op(
     with at("reference"):
         reference = function(spec.reference) if spec.reference else None
         op = replace(op, reference=reference, inherited=tuple(op.outputs))
+    if spec.arrays:
+        if not reference:
+            raise Mistake("`arrays` says what a `reference` takes; add one, or drop it", "arrays")
+        op = replace(op, arrays=spec.arrays)
     own_let = written_out(spec.let)
 
     def read(source: Number | str) -> Expression:
@@ -56,10 +60,27 @@ def own_op(
     others = {name: () for name in params if name not in declared}
     op = replace(op, name=spec.name or op.name, params={**others, **declared})
     op = _with_tensors(op, spec, whole, read)
+    if base and base.formula and not reference:
+        op = _reshaped(op, base)
     op = _with_axes(_with_params(op, spec), spec)
     if base and base.pointwise and not op.pointwise:
         op = replace(op, edges=())  # they were for elements that meet only each other
     return _with_values(_with_shapes(op, spec), spec)
+
+
+def _reshaped(op: Op, base: Op) -> Op:
+    """A formula on tensors of any shapes, which broadcast as they do in NumPy."""
+    whole = op.outputs["out"].shape
+    if op.tensors.keys() != base.tensors.keys():
+        raise Mistake(f"{base.name} has no such tensors, so this op needs a `reference`")
+    for name, one in op.inputs.items():
+        pairs = zip(reversed(one.shape), reversed(whole), strict=False)
+        if one.shape[len(whole) :] or any(n not in (m, parse(1)) for n, m in pairs):
+            raise Mistake(f"{name} can't be broadcast to out; give them shapes that fit", "inputs")
+    if whole == base.outputs["out"].shape:
+        return op
+    sizes = tuple(n.term for n in whole if isinstance(n.term, str))
+    return replace(op, shapes=(), small={}, independent=sizes)
 
 
 def written_out(sources: Mapping[str, Number | str]) -> Let:
@@ -100,7 +121,11 @@ def packing(keys: PackingKeys) -> tuple[Function, Function] | None:
 def judged(output: Output, keys: OutputKeys) -> Output:
     encode, decode = packing(keys) or (output.encode, output.decode)
     valid = function(keys.valid) if keys.valid else output.valid
-    return replace(output, valid=valid, encode=encode, decode=decode)
+    valid_if = None if keys.valid else output.valid_if
+    gradient = output.gradient if keys.gradient is None else keys.gradient
+    return replace(
+        output, valid=valid, valid_if=valid_if, encode=encode, decode=decode, gradient=gradient
+    )
 
 
 def read_case(stated: Mapping[str, Value], op: Op, usual: Values | None = None) -> Values:
@@ -121,7 +146,7 @@ def read_case(stated: Mapping[str, Value], op: Op, usual: Values | None = None) 
     return values | {size: int(values[size]) for size in op.sizes}
 
 
-def _with_tensors(op: Op, spec: OpKeys, indices: Collection[str], read: Reader) -> Op:
+def _with_tensors(op: Op, spec: ForwardKeys, indices: Collection[str], read: Reader) -> Op:
     """`indices` are the inputs that are taken for indices, unless they state a role."""
     inputs, outputs = dict(op.inputs), dict(op.outputs)
     bare = sorted(name for name, keys in spec.inputs.items() if keys.model_fields_set == {"shape"})
@@ -148,6 +173,7 @@ def _input(op: Op, name: str, keys: OpInputKeys, index: bool, read: Reader) -> I
         "shape": None if keys.shape is None else tuple(map(read, keys.shape)),
         "role": keys.role or ("table" if keys.generate else None),
         "optional": keys.optional,
+        "dtype": keys.dtype and DTYPES[keys.dtype],
         "range": keys.range and read_range(keys.range, "range", read),
         "domain": keys.domain and read_range(keys.domain, "domain", read),
         "generate": function(keys.generate) if keys.generate else None,
@@ -168,15 +194,19 @@ def _output(op: Op, name: str, keys: OpOutputKeys, read: Reader) -> Output:
         usual = replace(usual, shape=tuple(map(read, keys.shape)), dtype=None)
     elif name not in op.outputs:
         raise Mistake(f"{name} needs a `shape`, such as [rows, cols]")
+    usual = judged(usual, keys)
     return replace(
-        judged(usual, keys),
+        usual,
+        optional=usual.optional if keys.optional is None else keys.optional,
+        valid_if=Scope(op.params).optional(keys.valid_if, "valid_if") or usual.valid_if,
+        empty=usual.empty if keys.empty is None else keys.empty,
         dtype=DTYPES[keys.dtype] if keys.dtype else usual.dtype,
         keepdim=Scope(op.params).optional(keys.keepdim, "keepdim") or usual.keepdim,
         tolerance=usual.tolerance if keys.tolerance is None else keys.tolerance,
     )
 
 
-def _with_params(op: Op, spec: OpKeys) -> Op:
+def _with_params(op: Op, spec: ForwardKeys) -> Op:
     params = dict(op.params)
     for name, values in spec.params.items():
         with at("params", name):
@@ -200,7 +230,7 @@ def _with_params(op: Op, spec: OpKeys) -> Op:
     return replace(op, params=params, epsilon=epsilon, let=scope.definitions, requires=requires)
 
 
-def _with_axes(op: Op, spec: OpKeys) -> Op:
+def _with_axes(op: Op, spec: ForwardKeys) -> Op:
     kept = {name for output in op.outputs.values() for n in output.shape for name in n.names}
     reduced, chosen = op.reduced or tuple(s for s in op.sizes if s not in kept), op.reduced_if
     with at("reduced"):
@@ -223,7 +253,7 @@ def _with_axes(op: Op, spec: OpKeys) -> Op:
     return replace(op, reduced=reduced, reduced_if=chosen, independent=independent)
 
 
-def _with_shapes(op: Op, spec: OpKeys) -> Op:
+def _with_shapes(op: Op, spec: ForwardKeys) -> Op:
     # Unlike lengths, so that a kernel which mixes two axes up can't pass.
     last = {name for one in op.inputs.values() for n in one.shape[-1:] for name in n.names}
     short, long = itertools.cycle((3, 5, 2, 7)), itertools.cycle((19, 11, 13))
@@ -245,7 +275,7 @@ def _with_shapes(op: Op, spec: OpKeys) -> Op:
     return replace(op, small=small, shapes=tuple(shapes) or op.shapes, hard=tuple(hard) or op.hard)
 
 
-def _with_values(op: Op, spec: OpKeys) -> Op:
+def _with_values(op: Op, spec: ForwardKeys) -> Op:
     if spec.attends:
         data = [name for name, one in op.inputs.items() if one.role == "data"]
         with at("attends"):

@@ -13,6 +13,7 @@ from kernel_ledger.contracts.resolve_layouts import dense_requires, resolve_layo
 from kernel_ledger.contracts.resolve_tensors import (
     resolve_edges,
     resolve_inputs,
+    with_needed_checks,
     with_own_functions,
 )
 from kernel_ledger.contracts.schema import KernelKeys, kernel_keys
@@ -21,7 +22,8 @@ from kernel_ledger.core.document import Map
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.scope import Scope, known
 from kernel_ledger.core.validation import Mistake, at, validate
-from kernel_ledger.ops.model import Op
+from kernel_ledger.ops.backward import narrowed
+from kernel_ledger.ops.model import Op, gradient_of
 
 
 def resolve(
@@ -39,8 +41,9 @@ def resolve(
     buffers = launch.resolve_buffers(keys, op, [*scratch, *scope.names])
     placed = launch.launch_scope(keys, op, scope, scratch)
     steps = launch.resolve_steps(keys, backend, placed, op, scratch, buffers)
-    passed = launch.passed_tensors(steps, buffers)
-    dtypes = ops.resolve_dtypes(keys, op, _tensors(keys, op, passed))
+    tensors = _tensors(keys, op, launch.passed_tensors(steps, buffers))
+    dtypes = ops.resolve_dtypes(keys, op, tensors)
+    op = narrowed(op, tensors)
     _check_memory(keys, op, dtypes)
 
     used = op.carried(dtypes).union(*(step.names for step in steps))
@@ -50,6 +53,7 @@ def resolve(
     cases = ops.resolve_cases(keys, op, params, requires)
     tried = list(ops.with_params(cases, params))
     ops.check_words([op.requires, requires], tried)
+    op = with_needed_checks(op, tried)
     inputs = resolve_inputs(keys, op, dtypes, scope, tried)
 
     lines = {**getattr(data.get("claims"), "lines", {}), **data.lines}
@@ -90,10 +94,31 @@ def _tensors(keys: KernelKeys, op: Op, passed: set[str]) -> list[str]:
             passed = passed | pair if passed & pair else passed
     with at("returns"):
         passed |= {known("output", name, op.outputs) for name in keys.returns if name != "_"}
+    if keys.gradients:
+        passed |= _of_autograd(keys, op, passed)
+    elif op.forward:
+        passed |= _of_a_backward(op, passed)
     for name, tensor in op.tensors.items():
-        if name not in passed and not getattr(tensor, "optional", False):
+        if name not in passed and not tensor.optional:
             raise Mistake(f"the kernel is never given {name}; name it in `args`", "args")
+    if passed.isdisjoint(op.outputs):
+        raise Mistake(f"it has no output; name {' or '.join(op.outputs)} in `args`", "args")
     return [name for name in op.tensors if name in passed]
+
+
+def _of_autograd(keys: KernelKeys, op: Op, passed: set[str]) -> set[str]:
+    for name in (name for name in keys.gradients if name not in passed):
+        raise Mistake(f"the kernel is never given {name}; name it in `args`", "gradients")
+    return {*map(gradient_of, op.differentiated), *op.incoming({k: k for k in op.inputs}).values()}
+
+
+def _of_a_backward(op: Op, passed: set[str]) -> set[str]:
+    """The reference needs the forward pass's inputs, whether the kernel gets them or not."""
+    if passed.isdisjoint(incoming := op.incoming({k: k for k in op.inputs}).values()):
+        raise Mistake(
+            f"the kernel is never given {' or '.join(incoming)}; name it in `args`", "args"
+        )
+    return {k for k, one in op.inputs.items() if not one.optional or gradient_of(k) in passed}
 
 
 def _check_memory(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> None:

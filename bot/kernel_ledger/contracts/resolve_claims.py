@@ -41,8 +41,8 @@ def link(contract: Contract, kernels: Mapping[str, Contract], hasher: Hasher) ->
     bounded = {output for claim in linked for output in claim.bounded(kernels)}
     for output in (output for output in contract.op.outputs if output not in bounded):
         raise contract.error(
-            f"nothing bounds the error of {output}; claim max_absolute, max_relative or max_ulp, "
-            "or parity with a kernel that does",
+            f"nothing bounds the error of {output}; claim max_absolute, max_relative, max_ulp, "
+            "max_normwise or baseline, or parity with a kernel that does",
             "claims",
         )
     return replace(contract, claims=linked) if contract.others else contract

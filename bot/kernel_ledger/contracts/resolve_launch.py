@@ -54,7 +54,11 @@ def resolve_code(keys: KernelKeys, backend: Backend) -> Code:
     stated = [key for key in _option_names(backend) if key in keys.model_fields_set]
     own = {key: getattr(keys, key) for key in stated}
     options = dict(validate(option_keys(backend), own)) if own else {}
-    return backend.code(all_sources(keys), keys.pythonpath, keys.returns, **options)
+    code = backend.code(all_sources(keys), keys.pythonpath, keys.returns, **options)
+    if keys.gradients and not backend.has_autograd(code):
+        remedy = "say `arrays: torch`, or for a backward kernel `op: {backward: …}`"
+        raise Mistake(f"`gradients` is for a torch function; {remedy}", "gradients")
+    return replace(code, gradients=tuple(sorted(set(keys.gradients))))
 
 
 @cache

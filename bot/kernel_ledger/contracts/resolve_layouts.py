@@ -138,7 +138,7 @@ class _Resolver:
         contract = self.contract
         if name not in contract.inputs or name in (*contract.inplace.values(), *self.packed):
             return False
-        return not self.op.inputs[name].generate
+        return self.op.inputs[name].role not in ("table", "saved")
 
     def _passed(self, name: str) -> set[int | None]:
         """The axes whose strides are told to each step that takes it; None for its offset."""
@@ -151,7 +151,15 @@ class _Resolver:
 
     def _takers(self, name: str) -> list[int]:
         names = {name, *(out for out, home in self.contract.inplace.items() if home == name)}
-        return [index for index, step in enumerate(self.contract.steps) if names & step.tensors]
+        steps = self.contract.steps
+        if self._is_sent(name):
+            return [len(steps) - 1]
+        return [index for index, step in enumerate(steps) if names & step.tensors]
+
+    def _is_sent(self, name: str) -> bool:
+        """Autograd hands it to the kernel, so no step names it."""
+        one = self.op.inputs.get(name)
+        return bool(self.contract.code.gradients and one and one.role == "gradient")
 
     def _is_array(self, name: str) -> bool:
         contract, takers = self.contract, self._takers(name)

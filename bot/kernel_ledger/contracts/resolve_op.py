@@ -7,13 +7,14 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from kernel_ledger.contracts.op_keys import OpKeys
-from kernel_ledger.contracts.own_op import own_op, read_case, read_value, written_out
+from kernel_ledger.contracts.op_keys import ForwardKeys
+from kernel_ledger.contracts.own_op import Let, own_op, read_case, read_value, written_out
 from kernel_ledger.contracts.schema import KernelKeys
 from kernel_ledger.core.dtypes import DTYPES, F32, DType, Number
 from kernel_ledger.core.expressions import Expression, constant
 from kernel_ledger.core.scope import known
 from kernel_ledger.core.validation import Mistake, at
+from kernel_ledger.ops.backward import backward, differentiable, with_gradients
 from kernel_ledger.ops.catalogue import CATALOGUE
 from kernel_ledger.ops.elementwise import FUNCTIONS, elementwise
 from kernel_ledger.ops.formulas import Formula
@@ -24,22 +25,58 @@ MAX_STRESS_ELEMENTS = 2**21  # such a shape is run once for each of a hundred fa
 MAX_COMBINATIONS = 1024
 
 
-def resolve_op(keys: KernelKeys) -> Op:
-    spec = keys.op
-    if spec is None:
+def forward_keys(keys: KernelKeys) -> ForwardKeys:
+    if keys.op is None:
         raise Mistake("`op` is missing; name one that `kernel-ledger ops` lists")
-    stated = {key for key in spec.model_fields_set if getattr(spec, key) not in (None, {})}
-    let = written_out(keys.let)
-    with at("op"):
-        if spec.formula is not None:
-            if stated != {"formula"}:
-                raise Mistake("a `formula` stands alone; remove the op's other keys")
-            return _formula(spec.formula, sorted(keys.params))
-        base = CATALOGUE[known("op", spec.like, CATALOGUE)] if spec.like else None
-        if base and stated == {"like"}:
-            return base
-        whole = [name for name in spec.inputs if not _dtype(keys, name).is_float]
-        return own_op(spec, base, sorted(keys.params), whole, let)
+    if keys.op.backward and _stated(keys.op) != {"backward"}:
+        raise Mistake("`backward` stands alone; move the op's other keys inside it", "op")
+    return keys.op.backward or keys.op
+
+
+def _stated(spec: ForwardKeys) -> set[str]:
+    return {key for key in spec.model_fields_set if getattr(spec, key) not in (None, {})}
+
+
+def resolve_op(keys: KernelKeys) -> Op:
+    """With every tensor that a kernel may name."""
+    spec, let = forward_keys(keys), written_out(keys.let)
+    with at("op", *["backward"][: spec is not keys.op]):
+        op = _forward(keys, spec, let)
+        dtypes = {name: _dtype(keys, name, one.dtype) for name, one in op.tensors.items()}
+        if spec is not keys.op:
+            op = backward(op, dtypes)
+    if keys.gradients:
+        with at("gradients"):
+            op = _with_gradients(keys, op, dtypes)
+    return op
+
+
+def _forward(keys: KernelKeys, spec: ForwardKeys, let: Let) -> Op:
+    if spec.formula is not None:
+        if _stated(spec) != {"formula"}:
+            raise Mistake("a `formula` stands alone; remove the op's other keys")
+        return _formula(spec.formula, sorted(keys.params))
+    base = CATALOGUE[known("op", spec.like, CATALOGUE)] if spec.like else None
+    if base and _stated(spec) == {"like"}:
+        return base
+    whole = [
+        name
+        for name, one in spec.inputs.items()
+        if not _dtype(keys, name, DTYPES[one.dtype] if one.dtype else None).is_float
+    ]
+    return own_op(spec, base, sorted(keys.params), whole, let)
+
+
+def _with_gradients(keys: KernelKeys, op: Op, dtypes: Mapping[str, DType]) -> Op:
+    if op.forward:
+        raise ValueError("this op is a backward pass already; keep `backward` or `gradients`")
+    for name in keys.gradients:
+        if known("input", name, op.inputs) not in differentiable(op, dtypes):
+            raise ValueError(f"{name} is a table or holds integers, so it has no gradient; drop it")
+    stopped = {name for name, one in keys.outputs.items() if one.gradient is False}
+    if not (returned := [name for name in keys.returns if name in op.outputs.keys() - stopped]):
+        raise ValueError("gradients are sent back through what it returns; add `returns`")
+    return with_gradients(op, dtypes, keys.gradients, returned)
 
 
 def _formula(source: str, params: Collection[str]) -> Op:
@@ -61,7 +98,7 @@ def resolve_dtypes(keys: KernelKeys, op: Op, tensors: Collection[str]) -> dict[s
     for name in keys.dtype.keys() - {"*"}:
         with at("dtype", name):
             known("tensor", name, op.tensors)
-    dtypes = {k: _dtype(keys, k, getattr(op.tensors[k], "dtype", None)) for k in tensors}
+    dtypes = {k: _dtype(keys, k, op.tensors[k].dtype) for k in tensors}
     for name, one in op.inputs.items():
         if one.role == "index" and name in dtypes and dtypes[name].is_float:
             message = f"{name} is an index, so it needs an integer dtype, as in {{{name}: i32}}"
@@ -81,20 +118,24 @@ def resolve_params(
     for name, values in keys.params.items():
         with at("params", name):
             tried = tuple(read_value(value, op.sizes) for value in values)
-            if op.formula and any(value.has_words for value in tried):
+            if (
+                isinstance(op.builtin, Formula)
+                and not op.reference
+                and any(value.has_words for value in tried)
+            ):
                 raise Mistake(
                     "a formula takes only numbers; for strings or None, use a `reference`"
                 )
             params[known("parameter", name, op.params)] = tried
     if math.prod(map(len, params.values())) > MAX_COMBINATIONS:
         raise Mistake(f"parameters may have {MAX_COMBINATIONS} combinations at most", "params")
-    if keys.op and (op.reference or not op.builtin):
+    if _stated(forward_keys(keys)) - {"like", "formula"}:
         with at("op"):
-            _check_own(keys.op, op, params)
+            _check_own(forward_keys(keys), op, params)
     return params
 
 
-def _check_own(spec: OpKeys, op: Op, params: Mapping[str, tuple[Expression, ...]]) -> None:
+def _check_own(spec: ForwardKeys, op: Op, params: Mapping[str, tuple[Expression, ...]]) -> None:
     """What can be checked of an op's own keys only once its parameters have values."""
     tests = [*op.reduced_if.values(), *(one.keepdim for one in op.outputs.values() if one.keepdim)]
     for choice in itertools.product(*params.values()) if tests else ():

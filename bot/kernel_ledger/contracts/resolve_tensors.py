@@ -9,6 +9,7 @@ from dataclasses import replace
 from kernel_ledger.contracts.model import Inputs
 from kernel_ledger.contracts.op_keys import InputKeys
 from kernel_ledger.contracts.own_op import judged, packing, read_range
+from kernel_ledger.contracts.resolve_op import forward_keys
 from kernel_ledger.contracts.schema import KernelKeys
 from kernel_ledger.core import intervals, ranges
 from kernel_ledger.core.dtypes import DType
@@ -41,6 +42,16 @@ def with_own_functions(keys: KernelKeys, op: Op) -> Op:
     return replace(changed, edges=()) if op.pointwise and not changed.pointwise else changed
 
 
+def with_needed_checks(op: Op, cases: Sequence[Values]) -> Op:
+    """Without a `valid` that the kernel's parameters never call for."""
+    plain = {
+        name: replace(one, valid=None, valid_if=None)
+        for name, one in op.outputs.items()
+        if one.valid_if and not any(map(one.valid_if, cases))
+    }
+    return replace(op, outputs={**op.outputs, **plain}) if plain else op
+
+
 def resolve_inputs(
     keys: KernelKeys, op: Op, dtypes: Mapping[str, DType], scope: Scope, cases: Sequence[Values]
 ) -> dict[str, Inputs]:
@@ -49,7 +60,8 @@ def resolve_inputs(
     for name in (name for name in op.inputs if name in dtypes):
         with at("inputs", name):
             own, usual = keys.inputs.get(name) or InputKeys(), op.inputs[name]
-            if not (own.range or own.generate) and keys.op and keys.op.formula is not None:
+            of_a_formula = forward_keys(keys).formula is not None and usual.role == "data"
+            if of_a_formula and not (own.range or own.generate):
                 remedy = f"add inputs: {{{name}: {{range: [-8, 8]}}}}"
                 raise Mistake(f"a formula must state its range; {remedy}")
             if own.edges and own.generate:

@@ -13,7 +13,7 @@ from kernel_ledger.backends.model import Backend
 from kernel_ledger.claims import KINDS
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.claim_keys import claim_keys, waive_keys
-from kernel_ledger.contracts.op_keys import Choices, InputKeys, OpKeys, OutputKeys, Shapes
+from kernel_ledger.contracts.op_keys import Choices, InputKeys, OutputKeys, Shapes, StatedOp
 from kernel_ledger.core.fields import (
     Args,
     Bounds,
@@ -50,13 +50,9 @@ class StepKeys(Keys):
 class KernelKeys(StepKeys):
     """Without those of back ends and claims, which `kernel_keys` adds."""
 
-    op: Annotated[
-        OpKeys | None,
-        BeforeValidator(
-            lambda value: {"like": value} if isinstance(value, str) else value,
-            json_schema_input_type=str | OpKeys,
-        ),
-    ] = Field(None, description="A catalogue name, a formula, or tensors with a reference.")
+    op: StatedOp = Field(
+        None, description="A catalogue name, a formula, tensors with a reference, or a backward."
+    )
     dtype: Annotated[
         dict[str, DTypeName],
         BeforeValidator(for_all, json_schema_input_type=DTypeName | dict[str, DTypeName]),
@@ -93,6 +89,7 @@ class KernelKeys(StepKeys):
     zeroed: Names = Field([], description="What the caller clears first.")
     depends: Paths = Field([], description="More files (globs) that belong to the revision.")
     returns: Names = Field([], description="What a launcher returns; _ drops a value.")
+    gradients: Names = Field([], description="Inputs of a torch kernel that require a gradient.")
     pythonpath: Paths = Field([], description="Import roots.")
 
 

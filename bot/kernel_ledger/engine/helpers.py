@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from kernel_ledger.ops.builtin import Builtin
 from kernel_ledger.ops.model import Helper
 
 ABSENT = object()  # an optional tensor that the kernel lacks. A parameter may be None.
+
+Call = Callable[[Mapping[str, Any]], Any]
+_T = TypeVar("_T")
 
 _signature = cache(inspect.signature)
 
@@ -41,6 +44,13 @@ class Helpers:
 
     def array(self, helper: Helper, names: Mapping[str, Any], *first: Array) -> Array:
         return as_array(helper, self.call(helper, names, *first))
+
+    def around(self, function: Function, action: Callable[[Call], _T]) -> _T:
+        """For an `action` that calls the function as it likes, and whose faults are its too."""
+        found: _T = self._run(
+            function, lambda f: action(lambda names: f(**_asked(function, f, names, 0)))
+        )
+        return found
 
     def parameters(self, function: Function) -> list[str]:
         return list(self._run(function, lambda loaded: _signature(loaded).parameters))

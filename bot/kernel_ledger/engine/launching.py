@@ -43,6 +43,7 @@ from kernel_ledger.core.floats import Array
 from kernel_ledger.engine import outputs
 from kernel_ledger.engine.clock import Clock
 from kernel_ledger.engine.reference import Reference
+from kernel_ledger.ops.model import gradient_of
 
 # A byte that, repeated, has the same meaning in every float dtype and in any packing of one.
 NAN, LARGE, LARGE_NEGATIVE, ZERO = 0xFF, 0x7B, 0xFB, 0x00
@@ -300,6 +301,15 @@ class BoundCase:
             found[name] = outputs.unpacked(self.kernel.reference, name, packed, self.case.values)
         return found
 
+    def _way_out(self, name: str) -> str:
+        """A backward pass may save memory by writing a gradient over what it is done with."""
+        contract, op = self.contract, self.contract.op
+        fitting = [k for k in op.outputs if name in op.aligned(k) and k not in contract.inplace]
+        fitting.sort(key=lambda k: (k != gradient_of(name), not op.is_gradient(k)))
+        if not (contract.code.gradients and fitting):
+            return ""
+        return f"; if callers allow that, say `inplace: {{{fitting[0]}: {name}}}`"
+
     def _damage(self, name: str, after: Bytes) -> str | None:
         frame = self._frames[name]
         start, size = frame.tensor.offset, frame.tensor.dtype.size
@@ -321,5 +331,5 @@ class BoundCase:
             was, now = (frame.elements(image).ravel() for image in (frame.image, after))
             place = int((floats.bits(was) != floats.bits(now)).argmax())
             change = f"element {place} was {was[place]}, and is now {now[place]}"
-            return f"it changes its input {name}: {change}"
+            return f"it changes its input {name}: {change}{self._way_out(name)}"
         return None

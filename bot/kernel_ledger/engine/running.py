@@ -23,6 +23,7 @@ from kernel_ledger.engine.launching import NAN, ZERO, BoundCase, Fill, LoadedKer
 from kernel_ledger.engine.long_loops import LongLoops
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.tally import Observation
+from kernel_ledger.engine.ties import Ties
 from kernel_ledger.ledger.verdict import Stop
 
 _SMALL_WORK = 2**14  # up to which a case is worth a third launch
@@ -47,6 +48,10 @@ class CaseResult:
         return self.reference.expected(self.seen, self.case.values)
 
     @cached_property
+    def ties(self) -> Ties:
+        return Ties(self.reference, self.seen, self.case.values, self.expected)
+
+    @cached_property
     def differing(self) -> list[Tensors]:
         """The runs that gave other bytes than the first."""
         return [run for run in self.runs[1:] if not fills.same_bytes(self.runs[0], run)]
@@ -54,16 +59,17 @@ class CaseResult:
     def observations(self) -> Iterator[Observation]:
         """Each output of each distinct run, beside the right answer that it is nearest to."""
         contract = self.reference.contract
-        flushed = self.reference.flushed(self.seen, self.case.values)
+        answers = self.reference.others(self.seen, self.case.values, self.expected)
         for run in (self.runs[0], *self.differing):
+            right = self.ties.nearest(run)
             for name, got in run.items():
                 if contract.op.outputs[name].valid:
                     words = outputs.refusal(self.reference, name, self.seen, run, self.case.values)
                     yield replace(self.observe(name, got, floats.widened(got)), refusal=words)
                     continue
-                others = [one[name].ravel() for one in flushed]
+                others = [one[name].ravel() for one in answers]
                 metrics = ErrorMetrics.of(contract, name)
-                expected = metrics.nearest(got.ravel(), self.expected[name].ravel(), others)
+                expected = metrics.nearest(got.ravel(), right[name].ravel(), others)
                 yield self.observe(name, got, expected.reshape(got.shape))
 
     def observe(self, output: str, got: Array, expected: Array) -> Observation:

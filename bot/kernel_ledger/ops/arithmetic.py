@@ -39,7 +39,7 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "==": np.equal, "!=": np.not_equal,
     "and": np.logical_and, "or": np.logical_or, "not": np.logical_not,
 }  # fmt: skip
-_NUMPY: dict[str, Callable[..., Any]] = {
+IN_FLOAT64: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in PRIMITIVES if hasattr(np, name)},
     **{name: _as_number(test) for name, test in _TESTS.items()},
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "%": np.mod, "**": np.power,
@@ -51,7 +51,7 @@ _NUMPY: dict[str, Callable[..., Any]] = {
 def compute(formula: Formula, values: Mapping[str, Array | Number]) -> Array:
     operands = {name: values[name] for name in formula.expression.names}
     arrays = {k: v if isinstance(v, np.ndarray) else _constant(v) for k, v in operands.items()}
-    return evaluate(formula, arrays, _NUMPY, _constant)
+    return evaluate(formula, arrays, IN_FLOAT64, _constant)
 
 
 def _constant(value: Number) -> Array:

@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
-from kernel_ledger.ops import attention, elementwise, norms, products, reductions, softmax
+from kernel_ledger.ops import (
+    attention,
+    elementwise,
+    images,
+    losses,
+    moves,
+    norms,
+    ordering,
+    products,
+    quantized,
+    reductions,
+    rotary,
+    sequences,
+    softmax,
+)
 from kernel_ledger.ops.model import Op
 
 CATALOGUE: dict[str, Op] = {}
@@ -14,7 +28,10 @@ def register(*ops: Op) -> None:
             raise ValueError(f"the catalogue has an op {op.name} already")
 
 
-for _family in (elementwise, reductions, products, norms, softmax, attention):
+for _family in (
+    *(elementwise, moves, reductions, ordering, norms, softmax, losses),
+    *(products, quantized, rotary, attention, sequences, images),
+):
     register(*_family.OPS)
 
 

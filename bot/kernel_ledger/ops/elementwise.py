@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
+from kernel_ledger.core.dtypes import DTYPES
+from kernel_ledger.core.expressions import Expression
 from kernel_ledger.core.intervals import Intervals, between, magnitudes, within
 from kernel_ledger.ops.formulas import Formula
-from kernel_ledger.ops.model import FINITE, Input, Op, Output, expressions, table
+from kernel_ledger.ops.model import FINITE, FLAG, UNIT, Input, Op, Output, expressions, table
 
 SIGNS = (0.0, -0.0, 1, -1, 0.5, -0.5, 1e-30, -1e-30)
 TIES = (0.5, -0.5, 1.5, -1.5, 2.5, -2.5, 0.49999997, 0.0, -0.0, 8388608, 1e-30)
@@ -16,6 +19,8 @@ UNITS = (0, 1, -1)
 EXACT = (0.0, 0.0)
 TIGHT = (1e-5, 1e-5)
 GROWING = (1e-4, 1e-5)  # results far above 1 have fewer digits after the point
+
+Params = Mapping[str, tuple[Expression, ...]]
 
 EIGHT = within(8)
 DIVISORS = magnitudes(0.25, 8)
@@ -46,6 +51,14 @@ def elementwise(
     )
 
 
+def _define(name: str, source: str, params: Params) -> Formula:
+    """Another formula calls it with its inputs alone, so its parameters have their defaults."""
+    formula = Formula.read(source, FUNCTIONS)
+    usual = {param: tried[0] for param, tried in params.items()}
+    FUNCTIONS[name] = replace(formula, expression=formula.expression.substitute(usual))
+    return formula
+
+
 def _unary(
     name: str,
     formula: str,
@@ -53,10 +66,11 @@ def _unary(
     edges: tuple[float, ...] = UNITS,
     claim: tuple[float, float] = TIGHT,
     domain: Intervals = FINITE,
+    **params: tuple[Expression, ...],
 ) -> Op:
-    inputs = {"x": (range, domain)}
-    FUNCTIONS[name] = Formula.read(formula, FUNCTIONS)
-    return elementwise(name, FUNCTIONS[name], inputs, table("x", *zip(edges)), claim)
+    inputs, listed = {"x": (range, domain)}, table("x", *zip(edges))
+    op = elementwise(name, _define(name, formula, params), inputs, listed, claim)
+    return replace(op, params=params)
 
 
 def _binary(
@@ -66,10 +80,22 @@ def _binary(
     claim: tuple[float, float] = TIGHT,
     a: tuple[Intervals, Intervals] = (EIGHT, FINITE),
     b: tuple[Intervals, Intervals] = (EIGHT, FINITE),
+    **params: tuple[Expression, ...],
 ) -> Op:
-    FUNCTIONS[name] = Formula.read(formula, FUNCTIONS)
-    return elementwise(name, FUNCTIONS[name], {"a": a, "b": b}, table("a b", *edges), claim)
+    inputs, listed = {"a": a, "b": b}, table("a b", *edges)
+    op = elementwise(name, _define(name, formula, params), inputs, listed, claim)
+    return replace(op, params=params)
 
+
+def _where() -> Op:
+    formula = Formula.read("where(condition, a, b)", {})
+    op = elementwise("where", formula, dict.fromkeys("ab", (EIGHT, FINITE)), claim=EXACT)
+    condition = Input(_FLAT, between(0, 2), role="index", dtype=DTYPES["bool"])
+    return replace(op, inputs={"condition": condition, **op.inputs})
+
+
+# A sound activation is off by a rounding of 1 in its tail, and the other factor multiplies that.
+_GATE, _GATED = (within(6), within(1e4)), (within(2), within(1e4))
 
 OPS = (
     _unary("neg", "-x", edges=SIGNS, claim=EXACT),
@@ -95,6 +121,53 @@ OPS = (
     # Written so that nothing cancels in the left tail, as 1 + erf and 1 + tanh would.
     _unary("gelu", "x / 2 * erfc(-x / sqrt(2))", within(6)),
     _unary("gelu_tanh", "x * sigmoid(sqrt(8 / pi) * (x + 0.044715 * x * x * x))", within(6)),
+    _unary("trunc", "trunc(x)", edges=TIES, claim=EXACT),
+    _unary("copy", "x", edges=SIGNS, claim=EXACT),
+    _unary("cbrt", "cbrt(x)", magnitudes(0.01, 100), edges=(1, -1, 8)),
+    _unary("exp2", "exp2(x)", between(-10, 7), claim=GROWING),
+    _unary("expm1", "expm1(x)", between(-10, 5), edges=SIGNS, claim=GROWING),
+    _unary("log2", "log2(x)", between(0.01, 100), edges=(1, 2, 0.25)),
+    _unary("log1p", "log1p(x)", between(-0.9, 100), edges=(0, 1, 1e-30)),
+    _unary("tan", "tan(x)", within(1.4), domain=within(1e4)),
+    _unary("asin", "asin(x)", within(0.9), edges=(0, 0.5), domain=UNIT),
+    _unary("acos", "acos(x)", within(0.9), edges=(0, 0.5), domain=UNIT),
+    _unary("atan", "atan(x)"),
+    _unary("sinh", "sinh(x)", within(5), claim=GROWING),
+    _unary("cosh", "cosh(x)", within(5), claim=GROWING),
+    _unary("erfc", "erfc(x)", within(6)),
+    _unary(
+        "softplus",
+        "where(x * beta > threshold, x, log1p(exp(x * beta)) / beta)",
+        beta=expressions(1.0, 2.0),
+        threshold=expressions(20.0),
+    ),
+    _unary("elu", "where(x > 0, x, alpha * expm1(x))", alpha=expressions(1.0, 0.5)),
+    _unary(
+        "leaky_relu",
+        "where(x > 0, x, x * negative_slope)",
+        edges=SIGNS,
+        negative_slope=expressions(0.01, 0.2),
+    ),
+    _unary("mish", "x * tanh(softplus(x))"),
+    _unary("hardsigmoid", "minimum(maximum(x + 3, 0), 6) / 6", edges=(0, 3, -3)),
+    _unary("hardswish", "x * hardsigmoid(x)", edges=(0, 3, -3)),
+    _unary(
+        "clamp",
+        "minimum(maximum(x, min), max)",
+        edges=(*UNITS, 6),
+        claim=EXACT,
+        min=expressions(-1.0, 0.0),
+        max=expressions(1.0, 6.0),
+    ),
+    _binary("swiglu", "silu(a) * b", a=_GATE, b=_GATED),
+    _binary(
+        "geglu",
+        "where(approximate, gelu_tanh(a), gelu(a)) * b",
+        a=_GATE,
+        b=_GATED,
+        approximate=FLAG,
+    ),
+    _where(),
     _binary("add", "a + b"),
     _binary("sub", "a - b"),
     _binary("mul", "a * b"),
@@ -117,3 +190,5 @@ OPS = (
         b=(within(3), within(128)),
     ),
 )
+
+FUNCTIONS["clamp"] = Formula.read("minimum(maximum(a, b), c)", FUNCTIONS)  # as clamp(x, lo, hi)

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from kernel_ledger.core.dtypes import DType, Number
+from kernel_ledger.core.dtypes import DTYPES, DType, Number
 from kernel_ledger.core.expressions import Expression, constant, parse
 from kernel_ledger.core.fingerprint import Fingerprinted
 from kernel_ledger.core.includes import Function
@@ -27,8 +27,12 @@ Values = Mapping[str, Any]
 Helper = Builtin | Function
 
 # `data` is stressed across its domain. A `weight` stays in its range, and so does an `index`, which
-# holds integers. A `table` is what a function makes for the case.
-Role = Literal["data", "weight", "index", "table"]
+# holds integers. A `table` is what a function makes for the case. A `gradient` is data in which the
+# gradients that come of it are linear. What is `saved` is a result of the forward pass.
+StatedRole = Literal["data", "weight", "index", "table", "gradient"]
+Role = StatedRole | Literal["saved"]
+
+_T = TypeVar("_T")
 
 UNIT = within(1)
 FINITE = within(sys.float_info.max)
@@ -46,6 +50,8 @@ class Input:
     carries: tuple[str, ...] = ()  # parameters that a kernel is told through this table
     encode: Helper | None = None
     decode: Helper | None = None
+    dtype: DType | None = None  # where it does not follow the kernel's
+    keepdim: Expression | None = None  # as for the output that it belongs to
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,10 @@ class Output:
     tolerance: int = 0  # of integers, unless a claim names this output
     encode: Helper | None = None  # its buffer is like what this returns
     decode: Helper | None = None
+    optional: bool = False
+    gradient: bool = True  # whether one flows back through it
+    valid_if: Expression | None = None  # a kernel whose parameters never meet it has no `valid`
+    empty: float | None = None  # is right too where the reference is NaN, but no input is
 
 
 class Attends(NamedTuple):
@@ -78,6 +88,10 @@ class Op(Fingerprinted):
     builtin: Builtin | Formula | None = None
     reference: Function | None = None
     inherited: tuple[str, ...] = ()
+    arrays: Literal["numpy", "torch"] = "numpy"  # that the contract's `reference` works on
+    # Where it gives gradients: the reference's results, which are its outputs or saved inputs.
+    forward: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()  # optional outputs that the kernel goes without
 
     reduced: tuple[str, ...] = ()  # the sizes that are summed or compared along
     reduced_if: Mapping[str, Expression] = field(default_factory=dict)  # as parameters choose
@@ -136,10 +150,51 @@ class Op(Fingerprinted):
     @property
     def formula(self) -> Formula | None:
         """The whole reference, where it is a formula, which a GPU can work out too."""
-        return self.builtin if isinstance(self.builtin, Formula) and not self.reference else None
+        plain = not (self.reference or self.forward)
+        return self.builtin if isinstance(self.builtin, Formula) and plain else None
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """What the reference gives."""
+        return self.forward or tuple(self.outputs)
+
+    @cached_property
+    def differentiated(self) -> list[str]:
+        """The inputs whose gradients are among its outputs."""
+        return [name for name in self.inputs if self.forward and gradient_of(name) in self.outputs]
+
+    def is_gradient(self, output: str) -> bool:
+        """A reference of the contract's own may be a backward pass too."""
+        has_one = any(one.role == "gradient" for one in self.inputs.values())
+        return has_one and output not in self.forward
+
+    def incoming(self, tensors: Mapping[str, _T]) -> dict[str, _T]:
+        """Those that are gradients, by the result that each is sent back through."""
+        return {k: tensors[gradient_of(k)] for k in self.forward if gradient_of(k) in tensors}
+
+    def by_name(self, results: Any, names: Collection[str] = ()) -> Mapping[str, Any]:
+        """A reference's results. A lone one is the first of `names`, or else of those due."""
+        if isinstance(results, Mapping):
+            return results
+        return {next(iter(names or self.due or self.results)): results}
+
+    @property
+    def due(self) -> list[str]:
+        """The results that the contract's own reference must give."""
+        compared = [k for k in self.results if not (k in self.outputs and self.outputs[k].valid)]
+        return [name for name in compared if name not in self.inherited] or compared[:1]
 
     @property
     def description(self) -> str:
+        if not self.forward:
+            return self._description
+        whole = set(self.forward) & self.outputs.keys()
+        return (
+            f"{self._description} and its gradients" if whole else f"{self._description}, backward"
+        )
+
+    @property
+    def _description(self) -> str:
         if self.reference or not self.builtin:
             shapes = (f"{name}[{', '.join(map(str, t.shape))}]" for name, t in self.tensors.items())
             return f"{self.reference or self.name} on {', '.join(shapes)}"
@@ -156,7 +211,7 @@ class Op(Fingerprinted):
         lengths = [length(values) for length in one.shape]
         if not all(isinstance(n, Number) and n >= 1 and n % 1 == 0 for n in lengths):
             raise ValueError(f"{tensor} would have the shape {lengths}")
-        if isinstance(one, Output) and one.keepdim and not one.keepdim(values):
+        if one.keepdim and not one.keepdim(values):
             gone = self.reduced_axes(tensor, values)
             lengths = [length for axis, length in enumerate(lengths) if axis not in gone]
         return tuple(map(int, lengths))
@@ -174,6 +229,13 @@ class Op(Fingerprinted):
     def reduced_sizes(self, values: Values) -> list[str]:
         return [*self.reduced, *(size for size, test in self.reduced_if.items() if test(values))]
 
+    @cached_property
+    def gradient_sums(self) -> set[str]:
+        """The sizes that a gradient lacks, and so is summed along, as a weight's is over rows."""
+        shapes = (self.outputs[gradient_of(name)].shape for name in self.differentiated)
+        kept = ({size for length in shape for size in length.names} for shape in shapes)
+        return {size for some in kept for size in self.sizes if size not in some}
+
     def reduced_axes(self, tensor: str, values: Values) -> tuple[int, ...]:
         shape, sizes = self.tensors[tensor].shape, self.reduced_sizes(values)
         return tuple(axis for axis, n in enumerate(shape) if not n.names.isdisjoint(sizes))
@@ -182,12 +244,16 @@ class Op(Fingerprinted):
         """The axes of an input that make up one of its rows."""
         reduced = self.reduced_axes(tensor, values)
         if self.reduced_if:
-            return reduced
+            return () if self.inputs[tensor].keepdim else reduced
         return tuple(reduced or range(len(self.inputs[tensor].shape)))[-1:]
 
     def carried(self, tensors: Collection[str]) -> set[str]:
         """The parameters that a kernel is told by being given these tensors."""
         return {name for k, one in self.inputs.items() if k in tensors for name in one.carries}
+
+
+def gradient_of(name: str) -> str:
+    return f"d_{name}"
 
 
 def expressions(*sources: str | Number) -> tuple[Expression, ...]:
@@ -203,6 +269,7 @@ def table(names: str, *rows: tuple[Number | str | None, ...]) -> tuple[Values, .
     return tuple(dict(zip(names.split(), row, strict=True)) for row in rows)
 
 
+INDEX = DTYPES["i32"]
 ROWS = expressions("rows", "cols")
 FLAG = expressions(False, True)
 HARD_ROWS = table("rows cols", (12, 7), (12, 256), (12, 2101))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from kernel_ledger.core.dtypes import DTYPES, DType
 from kernel_ledger.core.expressions import parse
 from kernel_ledger.ops.builtin import Builtin
+from kernel_ledger.ops.lazy import np
 from kernel_ledger.ops.model import (
     FLAG,
     HALF_RANGE,
@@ -23,11 +24,11 @@ if TYPE_CHECKING:
     from kernel_ledger.core.floats import Array
 
 
-def _of_rows(reference: Builtin, claim: float, dtype: DType | None = None) -> Op:
+def of_rows(reference: Builtin, claim: float) -> Op:
     return Op(
         str(reference),
         {"x": Input(ROWS, domain=HALF_RANGE)},
-        {"out": Output(expressions("rows"), dtype)},
+        {"out": Output(expressions("rows"))},
         reference,
         reduced=("cols",),
         independent=("rows",),
@@ -54,8 +55,13 @@ def _min(x: Array) -> Any:
     return x.min(axis=-1)
 
 
-def _argmax(x: Array) -> Any:
-    return x.argmax(axis=-1)
+def _var(x: Array, correction: int) -> Any:
+    centred = x - x.mean(axis=-1, keepdims=True)
+    return (centred * centred).sum(axis=-1) / (x.shape[-1] - correction)
+
+
+def _cumsum(x: Array) -> Any:
+    return np.cumsum(x, axis=-1)
 
 
 def _of_axes(reference: Builtin, claim: float) -> Op:
@@ -111,11 +117,20 @@ def _min_axes(x: Array, axes: int, keepdim: bool) -> Any:
 
 
 OPS = (
-    _of_rows(Builtin(_sum), 5e-4),
-    _of_rows(Builtin(_mean), 1e-5),
-    _of_rows(Builtin(_max), 0.0),
-    _of_rows(Builtin(_min), 0.0),
-    _of_rows(Builtin(_argmax), 0.0, DTYPES["i32"]),
+    of_rows(Builtin(_sum), 5e-4),
+    of_rows(Builtin(_mean), 1e-5),
+    of_rows(Builtin(_max), 0.0),
+    of_rows(Builtin(_min), 0.0),
+    replace(
+        of_rows(Builtin(_var), 1e-5),
+        params={"correction": expressions(1, 0)},
+        requires=parse("cols > correction"),
+    ),
+    replace(
+        of_rows(Builtin(_cumsum), 1e-3),
+        outputs={"out": Output(ROWS)},
+        shapes=table("rows cols", (1, 1024), (16, 3072), (4, 8192), (448, 128)),
+    ),
     _of_axes(Builtin(_sum_axes), 5e-4),
     _of_axes(Builtin(_mean_axes), 1e-5),
     _of_axes(Builtin(_max_axes), 0.0),

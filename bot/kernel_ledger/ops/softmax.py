@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kernel_ledger.core.intervals import Intervals, merged, within
 from kernel_ledger.ops.builtin import Builtin
-from kernel_ledger.ops.model import HALF_RANGE, HARD_ROWS, ROWS, Input, Op, Output, table
+from kernel_ledger.ops.lazy import frozen, np
+from kernel_ledger.ops.model import (
+    HALF_RANGE,
+    HARD_ROWS,
+    ROWS,
+    Input,
+    Op,
+    Output,
+    expressions,
+    table,
+)
 
 if TYPE_CHECKING:
     from kernel_ledger.core.floats import Array
 
-_MASKED = merged([*HALF_RANGE, (-math.inf, -math.inf)])
+MASKED = merged([*HALF_RANGE, (-math.inf, -math.inf)])
 
 
 def _of_scores(reference: Builtin, domain: Intervals, relative_floor: float | None = None) -> Op:
@@ -34,25 +45,31 @@ def _of_scores(reference: Builtin, domain: Intervals, relative_floor: float | No
 
 
 def softmax(x: Array) -> Array:
-    import numpy as np
-
-    weights = np.exp(x - x.max(axis=-1, keepdims=True))
-    result: Array = weights / weights.sum(axis=-1, keepdims=True)
-    return result
+    weights = np.exp(x - frozen(x).max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _log_softmax(x: Array) -> Array:
-    import numpy as np
-
-    shifted = x - x.max(axis=-1, keepdims=True)
+def _top_and_rest(x: Array) -> tuple[Array, Array]:
+    """The largest of each row, and what the others add to it in a log-sum-exp."""
+    first = frozen(x).argmax(axis=-1, keepdims=True)
+    top = np.take_along_axis(x, first, axis=-1)
     # The largest term is 1. Summing the others apart keeps their digits when they are tiny.
-    others = np.exp(shifted)
-    np.put_along_axis(others, x.argmax(axis=-1, keepdims=True), 0, axis=-1)
-    result: Array = shifted - np.log1p(others.sum(axis=-1, keepdims=True))
-    return result
+    others = np.where(np.arange(x.shape[-1]) == first, 0, np.exp(x - top))
+    return top, np.log1p(others.sum(axis=-1, keepdims=True))
+
+
+def log_softmax(x: Array) -> Array:
+    top, rest = _top_and_rest(x)
+    return x - top - rest
+
+
+def logsumexp(x: Array) -> Array:
+    top, rest = _top_and_rest(x)
+    return (top + rest)[..., 0]
 
 
 OPS = (
-    _of_scores(Builtin(softmax), _MASKED, relative_floor=1e-6),
-    _of_scores(Builtin(_log_softmax), HALF_RANGE),
+    _of_scores(Builtin(softmax), MASKED, relative_floor=1e-6),
+    _of_scores(Builtin(log_softmax), HALF_RANGE),
+    replace(_of_scores(Builtin(logsumexp), MASKED), outputs={"out": Output(expressions("rows"))}),
 )

@@ -64,7 +64,7 @@ class Sweep:
         contract = self.contract
         return (
             contract.op.pointwise
-            and not contract.packed
+            and not (contract.packed or contract.op.forward)
             and not any(one.is_sized for one in contract.inputs.values())
             and not any(one.valid for one in contract.op.outputs.values())
             and self.space.total <= MOST_POINTS

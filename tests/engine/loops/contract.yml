@@ -15,4 +15,5 @@ kernels:
   endless: {defines: {TURNS: 0, BIAS: 0}, cases: [{n: 300}]}
   endless_if_odd: {defines: {TURNS: "1 - n % 2", BIAS: 0}}
   endless_past_a_tile: {defines: {TURNS: "n <= 256", BIAS: 0}}
-  endless_on_values: {defines: {TURNS: "abs(sum) < 1e4", BIAS: 0}, requires: n == 256, cases: [{n: 256}]}
+  endless_on_values: {defines: {TURNS: "abs(sum) < 1e4", BIAS: 0}, requires: n == 256, cases: [{n: 256}],
+                      inputs: {x: {domain: [-6e4, 6e4]}}}

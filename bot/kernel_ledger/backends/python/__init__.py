@@ -19,7 +19,7 @@ from kernel_ledger.core.python_code import read_module
 from kernel_ledger.core.reach import Reach
 from kernel_ledger.core.tree import Tree
 
-Arrays = Literal["numpy", "torch", "cupy"]
+Arrays = Literal["numpy", "torch", "torch-cpu", "cupy"]
 ON_CPU, ON_GPU = "python-cpu", "python-cuda"
 
 _STRING_OR_COMMENT = r"""(?s)("{3}|'{3}|"|')(?:\\.|.)*?\1|#[^\n]*"""
@@ -48,7 +48,7 @@ class Python(Backend):
     runtime_module = f"{__name__}.runtime"
 
     def platform(self, code: Code) -> Platform:
-        return ON_CPU if PythonOptions.of(code).arrays == "numpy" else ON_GPU
+        return ON_CPU if PythonOptions.of(code).arrays in ("numpy", "torch-cpu") else ON_GPU
 
     def closure(self, tree: Tree, code: Code, macros: Macros = ()) -> Closure:
         return closure(tree, code.sources, code.pythonpath)
@@ -85,6 +85,9 @@ class Python(Backend):
         self, tree: Tree, code: Code, entries: Sequence[str], others: Sequence[Function]
     ) -> Callable[[str, str], bool]:
         return Reach(tree, [*self.entry_functions(code, entries), *others], code.pythonpath).holds
+
+    def has_autograd(self, code: Code) -> bool:
+        return PythonOptions.of(code).arrays in ("torch", "torch-cpu")
 
     def shows_calls(self, code: Code) -> bool:
         return False

@@ -70,14 +70,11 @@ class Numpy:
         return int(np.arange(probes.THREADS).sum()) == sum(range(probes.THREADS))
 
 
-class Torch(Numpy):
-    def __init__(self, ordinal: int) -> None:
+class TorchOnCpu(Numpy):
+    def __init__(self) -> None:
         self._torch = torch = importlib.import_module("torch")
-        torch.cuda.set_device(ordinal)
-        self._device = torch.device("cuda", ordinal)
-        self._events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+        self._device = torch.device("cpu")
         self.types = (torch.Tensor,)
-        self.out_of_memory = torch.cuda.OutOfMemoryError
 
     def allocate(self, size: int) -> Array:
         return self._torch.empty(size, dtype=self._torch.uint8, device=self._device)
@@ -101,7 +98,18 @@ class Torch(Numpy):
 
     def copy(self, target: Array, source: Array) -> None:
         # What is returned may be a view of the target, and torch refuses such an overlap.
-        target.copy_(source.detach().clone())
+        overlap = source.untyped_storage().data_ptr() == target.untyped_storage().data_ptr()
+        target.copy_(source.detach().clone() if overlap else source.detach())
+
+
+class Torch(TorchOnCpu):
+    def __init__(self, ordinal: int) -> None:
+        super().__init__()
+        torch = self._torch
+        torch.cuda.set_device(ordinal)
+        self._device = torch.device("cuda", ordinal)
+        self._events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+        self.out_of_memory = torch.cuda.OutOfMemoryError
 
     def wait(self) -> None:
         self._torch.cuda.synchronize(self._device)
@@ -186,6 +194,12 @@ class Cupy(Numpy):
 def open_library(arrays: Arrays, ordinal: int) -> Numpy:
     if arrays == "numpy":
         return Numpy()
+    if arrays == "torch-cpu":
+        try:
+            return TorchOnCpu()
+        except ImportError as error:
+            message = f"`arrays: {arrays}` needs torch, in any build: {error}"
+            raise CheckError(message, fault="runner") from None
     try:
         library = Torch(ordinal) if arrays == "torch" else Cupy(ordinal)
         healthy = library.healthy()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from kernel_ledger.backends.python.arrays import Array, Numpy, open_library
 from kernel_ledger.backends.python.launcher import Launcher
 from kernel_ledger.backends.python.process import Reply
 from kernel_ledger.backends.python.program import BoundCalls
+from kernel_ledger.backends.python.tape import Tape, apart_from
 from kernel_ledger.core.channel import Channel
 from kernel_ledger.core.loading import describe
 from kernel_ledger.core.opened import noting
@@ -89,16 +91,30 @@ class Server:
         launch = self._launches[number]
         tensors = self._tensors(launch)
         self._library.wait()
-        results = [self._launcher.call(step, tensors)() for step in launch.calls]
-        if self._code.returns:
-            self._library.wait()
-            self._launcher.store(results[-1], self._tensors(launch), self._library)
+        tape = Tape(tensors, self._code.gradients)
+        results = [self._launcher.call(step, tape.tensors)() for step in launch.calls]
+        if not self._code.returns:
+            return
+        targets = self._tensors(launch)
+        returned = self._launcher.returned(results[-1], targets, self._library)
+        # One that takes an input's place has to wait, since the backward pass may need that.
+        places = Counter(launch.views.values())
+        late = {k: v for k, v in returned.items() if places[launch.views[k]] > 1}
+        self._store({k: v for k, v in returned.items() if k not in late}, targets)
+        self._store(late | tape.backward(returned), targets)
 
     def seconds(self, number: int) -> None:
         launch = self._launches[number]
         tensors = self._tensors(launch)
         calls = [self._launcher.call(step, tensors) for step in launch.calls]
-        self._reply = Reply(seconds=self._library.seconds(lambda: [call() for call in calls]))
+
+        def both_ways() -> None:
+            tape = Tape(tensors, self._code.gradients)
+            results = [self._launcher.call(step, tape.tensors)() for step in launch.calls]
+            tape.backward(self._launcher.returned(results[-1], tensors, self._library))
+
+        timed = both_ways if self._code.gradients else lambda: [call() for call in calls]
+        self._reply = Reply(seconds=self._library.seconds(timed))
 
     def read(self, numbers: list[int]) -> None:
         self._library.wait()
@@ -113,6 +129,13 @@ class Server:
         self._library.wait()
         if not self._library.healthy():
             raise KernelError("after this kernel, a launch with a known answer gives another")
+
+    def _store(self, values: dict[str, Array], targets: dict[str, Array]) -> None:
+        self._library.wait()
+        if self._code.gradients:
+            values = apart_from(values, targets)
+        for name, value in values.items():
+            self._library.copy(targets[name], value.reshape(targets[name].shape))
 
     def _open(self) -> None:
         if self._ordinal is not None:

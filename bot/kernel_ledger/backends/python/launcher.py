@@ -49,19 +49,19 @@ class Launcher:
 
         return call
 
-    def store(self, result: object, tensors: Mapping[str, Array], library: Numpy) -> None:
-        """Copy what the last step returned into the tensors that `returns` names."""
+    def returned(
+        self, result: object, tensors: Mapping[str, Array], library: Numpy
+    ) -> dict[str, Array]:
+        """What the last step returned, by the names in `returns`."""
         names = self._code.returns
         values = result if isinstance(result, tuple | list) else (result,)
         if len(values) != len(names):
             raise self._wrong(f"{len(values)} value(s), but `returns` names {len(names)}")
-        checked = [
-            (tensors[name], self._checked(value, name, tensors[name], library))
+        return {
+            name: self._checked(value, name, tensors[name], library)
             for name, value in zip(names, values, strict=True)
             if name != "_"
-        ]
-        for target, value in checked:
-            library.copy(target, value.reshape(target.shape))
+        }
 
     def _checked(self, value: Array, name: str, target: Array, library: Numpy) -> Array:
         if not isinstance(value, library.types):

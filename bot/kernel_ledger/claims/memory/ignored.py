@@ -51,7 +51,7 @@ class IgnoredRegions:
         self.contract = draw.runner.contract
 
     def __iter__(self) -> Iterator[Region]:
-        for name in (name for name in self.contract.inputs if self.contract.dtypes[name].is_float):
+        for name in (name for name in self.draw.inputs if self.contract.dtypes[name].is_float):
             found: list[Region] = []
             for turn, seed in enumerate(self._seeds(name)):
                 if any(one.covers(seed) for one in found):

@@ -56,7 +56,7 @@ class MemoryJudge(Judge[Memory]):
 
     def replay(self, case: Case) -> None:
         contract, (label, _, poison) = self.contract, case.variant["ignored"].rpartition(":")
-        names = [name for name in contract.inputs if contract.dtypes[name].is_float]
+        names = [name for name in self.runner.maker.sources if contract.dtypes[name].is_float]
         region, draw = Region.parse(label, contract, case, names), Draw(self.runner, case)
         if poison not in (known := poisons(contract.dtypes[region.name])):
             raise CheckError(f"--case: {unknown('poison', poison, known)}")

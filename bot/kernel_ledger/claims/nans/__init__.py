@@ -44,6 +44,6 @@ class Nans(Claim):
 
 
 def carriers(contract: Contract) -> list[str]:
-    """The inputs in which a caller might pass a NaN. A table follows from the case, so has none."""
+    """The inputs in which a caller might pass a NaN. What follows from the case has none."""
     floats = (name for name in contract.inputs if contract.dtypes[name].is_float)
-    return [name for name in floats if contract.op.inputs[name].role != "table"]
+    return [name for name in floats if contract.op.inputs[name].role not in ("table", "saved")]

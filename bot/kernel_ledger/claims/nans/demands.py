@@ -43,11 +43,13 @@ def misses(
     is_float = draw.runner.contract.dtypes[one.output].is_float
     is_nan, expected = np.isnan(floats.widened(one.got)).ravel(), one.expected.ravel()
     wrong = past_bound & np.isfinite(expected)
-    dropped = np.isnan(expected) & ~is_nan & (is_float and level == PROPAGATE)
+    # The forward pass shows its own NaN, and how that is differentiated is anyone's choice.
+    owed = not one.op.is_gradient(one.output) or one.op.inputs[element.name].role == "gradient"
+    dropped = np.isnan(expected) & ~is_nan & (is_float and owed and level == PROPAGATE)
     if not (wrong.any() or dropped.any()):
         return
     depends = _dependents(draw, element, one)
-    differs = wrong & depends & ~_excused(level, one, is_float, is_nan)
+    differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),
         (differs, "is not the number that the reference gives", NONE if is_float else CONTAIN),

@@ -83,7 +83,7 @@ class Draw:
 
     @cached_property
     def seen(self) -> Tensors:
-        return self.runner.reference.encode(self.inputs, self.case.values)[1]
+        return self.runner.reference.pack(self.inputs, self.case.values)[1]
 
     @cached_property
     def expected(self) -> Tensors:
@@ -103,7 +103,7 @@ class Draw:
         try:
             with warnings.catch_warnings(action="ignore"):
                 warnings.simplefilter("error", RuntimeWarning)
-                seen = reference.encode(self._changed(region, value), values)[1]
+                seen = reference.pack(self._changed(region, value), values)[1]
                 return seen[region.name], reference.expected({**self.seen, **seen}, values)
         except CheckError:
             return None

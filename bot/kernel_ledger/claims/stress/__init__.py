@@ -31,7 +31,7 @@ class Stress(Claim):
         """An output's own claims take the place of those that vouched for it."""
         for output in change.old.op.outputs:
             own = numeric_claims(change.new, output)
-            if own and not numeric_claims(change.old, output):
+            if has_own_claims(change.new, output) and not has_own_claims(change.old, output):
                 for was in vouching(change.old, change.trees.before.kernels, output):
                     if not any(c.name == was.name and c.bound <= was.bound for c in own):
                         return (
@@ -50,6 +50,15 @@ class Stress(Claim):
         return (
             f"stress: the error is {cls.worded_figure(record)} times what the conditioning allows"
         )
+
+
+def shares_of_the_whole(contract: Contract, output: str) -> list[float]:
+    found = (claim.share_of_the_whole(output, contract.dtypes[output]) for claim in contract.claims)
+    return [share for share in found if share is not None]
+
+
+def has_own_claims(contract: Contract, output: str) -> bool:
+    return bool(numeric_claims(contract, output) or shares_of_the_whole(contract, output))
 
 
 def vouching(contract: Contract, kernels: Mapping[str, Contract], output: str) -> list[Numeric]:

@@ -26,7 +26,7 @@ class DomainAdvice:
         self._ranges = {
             name: ValueSet(contract.dtypes[name], one.range, closed=True)
             for name, one in contract.inputs.items()
-            if contract.op.inputs[name].role == "data"
+            if contract.op.inputs[name].role in ("data", "gradient")
         }
         self._suspect: str | None = None  # an input that was outside its range at a miss
         self._missed_inside = False
@@ -82,7 +82,9 @@ class DomainAdvice:
 def is_accurate(runner: CaseRunner) -> bool:
     """Whether the numeric claims were measured, and hold so far."""
     tallies = (tally for judge in runner.judges for tally in judge.tallies.values())
-    return all(tally.holds for tally in tallies if tally.claim.metric)
+    return all(
+        tally.holds for tally in tallies if not tally.claim.others and tally.claim.bounded({})
+    )
 
 
 def domain_of(contract: Contract, name: str) -> str:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
 from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.claims.numeric import ABSOLUTE, numeric_claims
-from kernel_ledger.claims.stress import vouching
+from kernel_ledger.claims.stress import has_own_claims, shares_of_the_whole, vouching
 from kernel_ledger.claims.stress.bound import Allowance, Conditioning, largest
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.errors import ErrorMetrics
 from kernel_ledger.engine.running import CaseResult, CaseRunner
 from kernel_ledger.engine.tally import Observation
+from kernel_ledger.ops.model import gradient_of
 
 _DEAR = 2**16  # work, to draw and work out a second time
 
@@ -32,7 +33,7 @@ class StressBound:
         case = result.case
         allowed = {name: self._allowance(name, result) for name in self.contract.op.outputs}
         bound = Conditioning(
-            result.reference, case, result.seen, result.expected, allowed, self._whole
+            result.reference, case, result.seen, result.expected, allowed, self._whole, result.ties
         )
         for one in result.observations():
             if self.contract.op.outputs[one.output].valid:
@@ -43,12 +44,40 @@ class StressBound:
             yield one, bound.shares(one.output, errors, beyond)
 
     def _allowance(self, output: str, result: CaseResult) -> Allowance:
-        own = numeric_claims(self.contract, output)
-        claims = own or vouching(self.contract, {k.name: k for k in self.runner.job.others}, output)
-        dtype = self.contract.dtypes[output]
-        allowed = Allowance.of(claims, dtype, lambda: self._usual_size(output, result))
-        # That another kernel is exact says no more of this one than their parity does.
-        return allowed if own else replace(allowed, exact=False)
+        contract, dtype = self.contract, self.contract.dtypes[output]
+        usual = cache(lambda: self._usual_size(output, result))
+        if has_own_claims(contract, output):
+            shares = shares_of_the_whole(contract, output)
+            allowed = Allowance.of(numeric_claims(contract, output), dtype, usual, shares)
+        else:
+            # That another kernel is exact says no more of this one than their parity does.
+            claims = vouching(contract, {k.name: k for k in self.runner.job.others}, output)
+            allowed = replace(Allowance.of(claims, dtype, usual), exact=False)
+        if not contract.op.is_gradient(output):
+            return allowed
+        # A gradient is often a difference of terms that cancel, each with its rounding.
+        rounding = 4 * max(one.roundoff for one in contract.dtypes.values())
+        absolute = (
+            allowed.absolute if contract.op.pointwise else max(allowed.absolute, rounding * usual())
+        )
+        return replace(allowed, absolute=absolute, scale=self._growth(output, result))
+
+    def _growth(self, output: str, result: CaseResult) -> Array | float:
+        """A gradient's terms follow what comes in, and grow no faster than each other input."""
+        op, sources = self.contract.op, self.runner.maker.sources
+        floats = [dtype for dtype in self.contract.dtypes.values() if dtype.is_float]
+        faintest = max(dtype.smallest_normal / dtype.roundoff for dtype in floats)
+
+        def times_its_range(name: str) -> Array:
+            sizes = np.abs(result.seen[name]).ravel() / (sources[name].range.reach or 1)
+            return np.nan_to_num(sizes, posinf=0) if op.pointwise else largest(sizes)
+
+        roles = {name: op.inputs[name].role for name in result.seen if gradient_of(name) != output}
+        incoming = (times_its_range(name) for name, role in roles.items() if role == "gradient")
+        growth = reduce(np.maximum, incoming, np.array(faintest))
+        for name in (name for name, role in roles.items() if role == "data" and op.forward):
+            growth = growth * np.maximum(times_its_range(name), 1)
+        return growth
 
     def _usual_size(self, output: str, result: CaseResult) -> float:
         """A long softmax's results are small, but its claims must hold for a short one's too."""

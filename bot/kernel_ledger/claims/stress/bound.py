@@ -29,6 +29,7 @@ from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric, tolerances
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.reference import Reference
+from kernel_ledger.engine.ties import Ties
 
 _LEAST_RELATIVE = 1e-5
 _MOST_IMPLIED = 2.0**-8  # by an absolute claim on small results: a rounding to bf16
@@ -41,15 +42,26 @@ class Allowance:
     relative: float = 0.0
     absolute: float = 0.0
     exact: bool = False
+    scale: Array | float = 1.0  # of the absolute error, where the inputs of a gradient raise it
 
     @classmethod
     def of(
-        cls, claims: Iterable[Numeric], dtype: DType, usual_size: Callable[[], float]
+        cls,
+        claims: Iterable[Numeric],
+        dtype: DType,
+        usual_size: Callable[[], float],
+        shares: Collection[float] = (),
     ) -> Allowance:
-        """`usual_size` gives the output's largest value on ordinary inputs, if that matters."""
-        if not (claims := sorted(claims, key=lambda claim: claim.name == ABSOLUTE)):
+        """`usual_size` gives the output's largest value on ordinary inputs, if that matters.
+
+        `shares` are what other claims allow, as a part of the whole output.
+        """
+        claims = sorted(claims, key=lambda claim: claim.name == ABSOLUTE)
+        if not (claims or shares):
             return cls()
-        relative = absolute = math.inf
+        relative = absolute = min(shares, default=math.inf)
+        if shares:
+            absolute = max(absolute, _LEAST_RELATIVE) * (usual_size() or 1)
         for claim in claims:
             if claim.name == RELATIVE:
                 errors = claim.bound, claim.bound * claim.floor
@@ -62,7 +74,7 @@ class Allowance:
             else:
                 errors = 0.0, claim.bound
             relative, absolute = min(relative, errors[0]), min(absolute, errors[1])
-        exact = any(claim.bound == 0 for claim in claims)
+        exact = 0 in (*shares, *(claim.bound for claim in claims))
         return cls(max(relative, _LEAST_RELATIVE), absolute, exact)
 
 
@@ -77,9 +89,10 @@ class Conditioning:
         expected: Tensors,
         allowed: Mapping[str, Allowance],
         whole: Collection[str] = (),
+        ties: Ties | None = None,
     ) -> None:
         """`whole` are inputs of integers that come as floats. No rounding moves an integer."""
-        self.whole = whole
+        self.whole, self.ties = whole, ties
         self.reference = reference
         self.contract = reference.contract
         self.case = case
@@ -100,8 +113,10 @@ class Conditioning:
                 return np.where((errors > 0) & (sizes <= dtype.largest), math.inf, 0.0)
 
             slack = max(2.0**-5, 4 * self.roundoff, 2 * allowed.relative)
-            least = allowed.absolute + dtype.smallest_normal
-            bound = least + slack * (np.maximum(sizes, 1) if self.pointwise else largest(sizes))
+            least = allowed.absolute * allowed.scale + dtype.smallest_normal
+            bound = least + slack * (
+                np.maximum(sizes, allowed.scale) if self.pointwise else largest(sizes)
+            )
             reach = least + (1 + slack) * sizes
             if np.where(np.isfinite(sizes), errors / bound, 0).max() > beyond:
                 moves = 4 * self._sensitivity[output]
@@ -124,7 +139,11 @@ class Conditioning:
         rows = [
             math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
         ]
-        terms = 1 if self.pointwise else max([*rows, *(self.case.sizes[s] for s in op.reduced)])
+        terms = (
+            1
+            if self.pointwise
+            else max([*rows, *(self.case.sizes[s] for s in {*op.reduced, *op.gradient_sums})])
+        )
         relative = max(_LEAST_RELATIVE, *(one.relative for one in self.allowed.values()))
         delta = 4 * self.roundoff + terms * 2.0**-24 + relative
 
@@ -148,6 +167,8 @@ class Conditioning:
     def _directions(self, name: str, tensor: Array) -> list[Array]:
         if self.pointwise:
             return [np.ones(())]
+        if self.ties and name in self.contract.op.differentiated and self.ties.exist:
+            return [np.sign(tensor)]  # No rounding tells equal values apart.
         # Alternating along every axis, whichever one is reduced.
         checkered = 1 - 2 * (np.indices(tensor.shape).sum(axis=0) % 2)
         random = np.where(Stream("direction", name).unit(*tensor.shape) < 0.5, -1, 1)

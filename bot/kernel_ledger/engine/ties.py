@@ -1,0 +1,117 @@
+"""Kinks and ties, where an op has many right gradients.
+
+The reference is asked again with its inputs moved a hair up, and a hair down, each element by
+another amount. A gradient that jumps marks a tie: the elements of one slice that hold that value.
+They may share their gradient in any way, so long as its total is one that the reference can give.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from kernel_ledger.cases.inputs import Tensors
+from kernel_ledger.core import floats
+from kernel_ledger.core.floats import Array
+from kernel_ledger.core.problems import CheckError
+from kernel_ledger.engine.reference import Reference
+from kernel_ledger.ops.model import Values, gradient_of
+
+_HAIR, _AT_ZERO = 2.0**-35, 2.0**-200
+_PERIOD = 65521  # of the amounts, so that neighbours still differ in float64
+_JUMP, _NOISE = 2.0**-12, 2.0**-24  # of an element, and of the largest
+_SUSPECT = 2.0**-5
+
+
+class Ties:
+    """Those of one case. The gradients are taken as one flat array, in the op's order."""
+
+    def __init__(
+        self, reference: Reference, seen: Tensors, values: Values, expected: Tensors
+    ) -> None:
+        self.reference, self.op = reference, reference.op
+        self.seen, self.values, self.expected = seen, values, expected
+        self.names = [gradient_of(name) for name in self.op.differentiated]
+
+    def nearest(self, outputs: Tensors) -> Tensors:
+        """The right answer that these outputs are nearest to."""
+        if not self.names:
+            return self.expected
+        with np.errstate(all="ignore"):
+            got, usual = self._flat(outputs), self._flat(self.expected)
+            if not self._differ(got, usual, _SUSPECT).any() or not self.exist:
+                return self.expected
+            places, tie, sides = self._ties
+
+            def totals(terms: Array) -> Array:
+                return np.array([np.bincount(tie, side) for side in terms])
+
+            low, high = totals(np.minimum(sides, 0)).min(0), totals(np.maximum(sides, 0)).max(0)
+            shares = np.where(np.isnan(got[places]), usual[places], got[places])
+            shares = np.clip(shares, low[tie], high[tie])
+            total, allowed = np.bincount(tie, shares), totals(sides)
+            excess = total - np.clip(total, allowed.min(0), allowed.max(0))
+            usual[places] = shares - (excess / np.bincount(tie))[tie]
+        ends = np.cumsum([self.expected[name].size for name in self.names])
+        parts = zip(self.names, np.split(usual, ends[:-1]), strict=True)
+        return {**self.expected, **{k: v.reshape(self.expected[k].shape) for k, v in parts}}
+
+    @property
+    def exist(self) -> bool:
+        return bool(self.names and self._ties[0].size)
+
+    @cached_property
+    def _ties(self) -> tuple[Array, Array, Array]:
+        """The places that are in a tie; the number of each one's tie; their right gradients."""
+        with np.errstate(all="ignore"):
+            sides = np.array(
+                [self._flat(one) for one in (self.expected, *map(self._moved, (1, -1)))]
+            )
+            sides = np.where(np.isfinite(sides), sides, sides[0])
+            low, high = sides.min(0), sides.max(0)
+            jumps = np.flatnonzero(self._differ(low, high, _JUMP))
+            keys = self._keys() if jumps.size else low[:0]
+            places = np.flatnonzero(np.isin(keys, keys[jumps]))
+            places = places[np.isfinite(low[places])]
+            _, tie = np.unique(keys[places], return_inverse=True)
+            # A steep slope moves an element that happens to be near zero, but not its fellows.
+            real = np.bincount(tie, (high - low)[places]) > _JUMP * np.bincount(
+                tie, np.abs(sides[:, places]).max(0)
+            )
+        places = places[real[tie]]
+        return places, np.unique(keys[places], return_inverse=True)[1], sides[:, places]
+
+    def _moved(self, sign: int) -> Tensors:
+        moved, start = dict(self.seen), 0
+        for name in self.op.differentiated:
+            x = self.seen[name]
+            ramp = 1 + (start + np.arange(x.size).reshape(x.shape)) % _PERIOD / _PERIOD
+            step = sign * ramp * (np.abs(x) * _HAIR + _AT_ZERO)
+            moved[name], start = np.where(np.isfinite(x), x + step, x), start + x.size
+            start += not start % _PERIOD
+        try:
+            return self.reference.expected(moved, self.values)
+        except CheckError:  # It has left the reference's domain.
+            return self.expected
+
+    def _keys(self) -> Array:
+        """For each element, its slice and its value, as one number that can be sorted."""
+        keys = []
+        for name in self.op.differentiated:
+            x, lengths = self.seen[name], [n.term for n in self.op.inputs[name].shape]
+            key, index = np.zeros(x.shape, complex), np.indices(x.shape, sparse=True)
+            for size in (size for size in self.op.independent if size in lengths):
+                key.real = key.real * self.values[size] + index[lengths.index(size)]
+            key.imag = np.where(np.isnan(x), np.inf, x)
+            keys.append(key.ravel())
+        return np.concatenate(keys)
+
+    def _differ(self, first: Array, second: Array, share: float) -> Array:
+        sizes = np.maximum(np.abs(first), np.abs(second))
+        noise = 0 if self.op.pointwise else _NOISE * sizes[np.isfinite(sizes)].max(initial=0)
+        found: Array = np.abs(first - second) > share * sizes + noise
+        return found
+
+    def _flat(self, tensors: Tensors) -> Array:
+        return np.concatenate([floats.widened(tensors[name]).ravel() for name in self.names])
