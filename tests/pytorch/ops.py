@@ -29,18 +29,27 @@ def op(function):
     return function
 
 
+def plain(function, *more):
+    """Its tensors go by position, and its parameters by name."""
+
+    def called(any_tie=False, **names):
+        tensors = [names.pop(name) for name in ("x", "a", "b") if name in names]
+        return function(*tensors, *more, **names)
+
+    return called
+
+
 for name in (
     *("neg", "abs", "relu", "sign", "floor", "ceil", "round", "trunc", "sqrt", "rsqrt", "log"),
     *("exp", "exp2", "expm1", "log2", "log1p", "sin", "cos", "tan", "asin", "acos", "atan"),
     *("sinh", "cosh", "tanh", "erf", "erfc", "sigmoid", "clamp"),
+    *("add", "sub", "mul", "div", "maximum", "minimum", "pow", "matmul"),
 ):
-    OPS[name] = lambda x, f=getattr(torch, name), **params: f(x, **params)
-for name in "silu gelu softplus elu leaky_relu mish hardsigmoid hardswish".split():  # noqa: SIM905
-    OPS[name] = lambda x, f=getattr(F, name), **params: f(x, **params)
-for name in ("add", "sub", "mul", "div", "maximum", "minimum", "pow", "matmul"):
-    OPS[name] = lambda a, b, f=getattr(torch, name): f(a, b)
+    OPS[name] = plain(getattr(torch, name))
+for name in ("silu", "gelu", "softplus", "elu", "leaky_relu", "mish", "hardsigmoid", "hardswish"):
+    OPS[name] = plain(getattr(F, name))
 for name in ("sum", "mean", "cumsum", "logsumexp", "softmax", "log_softmax", "argmax", "argmin"):
-    OPS[name] = lambda x, f=getattr(torch, name), any_tie=False: f(x, -1)
+    OPS[name] = plain(getattr(torch, name), -1)
 for name, f in {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}.items():
     OPS[f"{name}_axes"] = lambda x, axes, keepdim, f=f: f(
         x, [axis for axis in range(4) if axes >> axis & 1], keepdim

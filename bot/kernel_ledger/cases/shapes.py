@@ -11,7 +11,7 @@ from typing import Literal
 
 from kernel_ledger.cases import costs
 from kernel_ledger.cases.boundaries import Fitter, boundary_shapes, is_telling
-from kernel_ledger.cases.case import Case
+from kernel_ledger.cases.case import UNIFORM, Case
 from kernel_ledger.cases.edges import Edges
 from kernel_ledger.cases.family import Family
 from kernel_ledger.cases.pairs import Pairs
@@ -86,6 +86,11 @@ class Cases:
             message = "no shape was found that meets `requires`; correct it, or add `cases` that do"
             raise self.contract.error(message, "requires")
         return cases
+
+    @cached_property
+    def small(self) -> Case:
+        """Cheap, but with no axis so short that it is a special case."""
+        return (self.of(UNIFORM, [self.op.small], self.choices[:1]) or self.stated)[0]
 
     @cached_property
     def boundary(self) -> list[Case]:

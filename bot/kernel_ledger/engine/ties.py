@@ -20,8 +20,7 @@ from kernel_ledger.ops.model import Values, gradient_of
 
 _HAIR, _AT_ZERO = 2.0**-35, 2.0**-200
 _PERIOD = 65521  # of the amounts, so that neighbours still differ in float64
-_JUMP, _NOISE = 2.0**-12, 2.0**-24  # of an element, and of the largest
-_SUSPECT = 2.0**-5
+_JUMP, _NOISE = 2.0**-12, 2.0**-20  # of an element, and of the largest
 
 
 class Ties:
@@ -40,7 +39,8 @@ class Ties:
             return self.expected
         with np.errstate(all="ignore"):
             got, usual = self._flat(outputs), self._flat(self.expected)
-            if not self._differ(got, usual, _SUSPECT).any() or not self.exist:
+            rounding = 4 * max(self.reference.contract.dtypes[k].roundoff for k in self.names)
+            if not self._differ(got, usual, max(rounding, _NOISE)).any() or not self.exist:
                 return self.expected
             places, tie, sides = self._ties
 
@@ -53,9 +53,15 @@ class Ties:
             total, allowed = np.bincount(tie, shares), totals(sides)
             excess = total - np.clip(total, allowed.min(0), allowed.max(0))
             usual[places] = shares - (excess / np.bincount(tie))[tie]
-        ends = np.cumsum([self.expected[name].size for name in self.names])
-        parts = zip(self.names, np.split(usual, ends[:-1]), strict=True)
-        return {**self.expected, **{k: v.reshape(self.expected[k].shape) for k, v in parts}}
+        return {**self.expected, **self._apart(usual)}
+
+    def marks(self, output: str) -> Array:
+        """Which of an output's elements are in a tie."""
+        if output not in self.names:
+            return np.zeros(self.expected[output].shape, bool)
+        tied = np.zeros(sum(self.expected[name].size for name in self.names), bool)
+        tied[self._ties[0]] = True
+        return self._apart(tied)[output]
 
     @property
     def exist(self) -> bool:
@@ -112,6 +118,11 @@ class Ties:
         noise = 0 if self.op.pointwise else _NOISE * sizes[np.isfinite(sizes)].max(initial=0)
         found: Array = np.abs(first - second) > share * sizes + noise
         return found
+
+    def _apart(self, flat: Array) -> Tensors:
+        ends = np.cumsum([self.expected[name].size for name in self.names])
+        parts = zip(self.names, np.split(flat, ends[:-1]), strict=True)
+        return {name: part.reshape(self.expected[name].shape) for name, part in parts}
 
     def _flat(self, tensors: Tensors) -> Array:
         return np.concatenate([floats.widened(tensors[name]).ravel() for name in self.names])

@@ -21,6 +21,7 @@ from kernel_ledger.claims.stress.bound import largest
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.tally import Observation
+from kernel_ledger.engine.ties import Ties
 from kernel_ledger.ops.catalogue import is_catalogued
 
 # Times the largest input: past any rival in a maximum, but not past a mask that adds −10,000.
@@ -49,6 +50,12 @@ def misses(
     if not (wrong.any() or dropped.any()):
         return
     depends = _dependents(draw, element, one)
+    # At a kink, a right gradient may not depend on it at all.
+    dropped &= (
+        ~Ties(draw.runner.reference, draw.seen, draw.case.values, draw.expected)
+        .marks(one.output)
+        .ravel()
+    )
     differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),

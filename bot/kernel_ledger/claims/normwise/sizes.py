@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from kernel_ledger.cases import costs
-from kernel_ledger.cases.case import UNIFORM, Case
+from kernel_ledger.cases.case import Case
 from kernel_ledger.core.floats import Array
 from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.engine.tally import Observation
@@ -44,13 +43,8 @@ class Sizes:
             own = max(own, self._typical(case)[one.output])
         if all(case.sizes[size] > _TINY_ROW for size in costs.rows(self.op, case)):
             return Size(own)
-        usual = self._typical(self._small)[one.output]
+        usual = self._typical(self.runner.cases.small)[one.output]
         return Size(max(own, usual), own < _NEARLY_ZERO * usual)
-
-    @cached_property
-    def _small(self) -> Case:
-        cases = self.runner.cases
-        return (cases.of(UNIFORM, [self.op.small], cases.choices[:1]) or cases.stated)[0]
 
     def _typical(self, case: Case) -> dict[str, float]:
         """Over other draws of the same shape."""

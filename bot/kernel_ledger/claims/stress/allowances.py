@@ -86,7 +86,14 @@ class StressBound:
             size = float(largest(np.abs(result.expected[output])))
         else:
             size = self._usual_sizes(case)[output]
-        return size if size >= 1 else max(size, self._usual_sizes(self._smallest)[output])
+        if size >= 1:
+            return size
+        # A norm's gradient vanishes on the shortest rows.
+        vanishes = self.contract.op.is_gradient(output) or shares_of_the_whole(
+            self.contract, output
+        )
+        small = [self._smallest, *([self.runner.cases.small] if vanishes else [])]
+        return max(size, *(self._usual_sizes(one)[output] for one in small))
 
     @cached_property
     def _whole(self) -> set[str]:
