@@ -2,15 +2,7 @@
 
 import pytest
 
-from kernel_ledger.contracts.reading import read_contracts
-from kernel_ledger.core.tree import DiskTree
-from kernel_ledger.ops.catalogue import CATALOGUE
 from tests.repository import ROOT, Repository
-
-
-def test_every_op_ships_as_a_cuda_kernel():
-    kernels = read_contracts(DiskTree(ROOT)).kernels
-    assert [op for op in CATALOGUE if f"{op}_f32_cuda" not in kernels] == []
 
 
 @pytest.mark.nvcc

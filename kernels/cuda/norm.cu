@@ -27,3 +27,15 @@ layer_norm_f32(const float* x, const float* weight, const float* bias, float* ou
     out[i] = centred(i) * scale * weight[i] + bias[i];
   }
 }
+
+// The sum takes the residual's place, as a transformer's block wants it.
+extern "C" __global__ void __launch_bounds__(256)
+add_rms_norm_f32(const float* x, float* residual, const float* weight, float* out, unsigned cols,
+                 float eps) {
+  x = own_row(x, cols);
+  residual = own_row(residual, cols);
+  out = own_row(out, cols);
+  const float squares = reduce<Sum>(cols, [=](unsigned i) { return square(residual[i] += x[i]); });
+  const float scale = rsqrtf(squares / cols + eps);
+  for (unsigned i = threadIdx.x; i < cols; i += BLOCK) out[i] = residual[i] * scale * weight[i];
+}

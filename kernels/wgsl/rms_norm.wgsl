@@ -1,5 +1,5 @@
 // Each row over its root mean square, times a weight, by one workgroup.
-#include "common/workgroup_reduce.wgsl"
+#include "common/row_sum.wgsl"
 
 struct Params {
   cols: u32,
@@ -10,13 +10,6 @@ struct Params {
 @group(0) @binding(1) var<storage, read> weight: array<f32>;
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 @group(0) @binding(3) var<uniform> p: Params;
-
-const LANES = 64u;
-alias Partial = f32;
-
-fn combine(a: f32, b: f32) -> f32 {
-  return a + b;
-}
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {

@@ -20,19 +20,35 @@ print(json.dumps({name: op.fingerprint.digest for name, op in CATALOGUE.items()}
 assert "numpy" not in sys.modules
 """
 FORMULAS = {name for name, op in CATALOGUE.items() if op.formula}
+ATTENTIONS = {name for name in CATALOGUE if "attention" in name}
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "stale"),
     [
-        ("norms.py", "x - x.mean", "x + x.mean", {"layer_norm"}),
-        ("norms.py", "x * x,", "x * x * 2,", {"rms_norm", "layer_norm"}),
-        ("softmax.py", "weights / weights", "weights * weights", {"softmax", "attention"}),
-        ("attention.py", "np.sin(_angles", "np.tan(_angles", {"rope"}),
-        ("elementwise.py", "1 / (1 + exp", "2 / (1 + exp", {"sigmoid", "silu", "gelu_tanh"}),
+        ("norms.py", "x - x.mean", "x + x.mean", {"layer_norm", "group_norm"}),
+        (
+            "norms.py",
+            "x * x,",
+            "x * x * 2,",
+            {"rms_norm", "layer_norm", "add_rms_norm", "group_norm"},
+        ),
+        (
+            "softmax.py",
+            "weights / weights",
+            "weights * weights",
+            {"softmax", "moe_route", *ATTENTIONS},
+        ),
+        ("rotary.py", "np.sin(_angles", "np.tan(_angles", {"rope", "rope_positions"}),
+        (
+            "elementwise.py",
+            "1 / (1 + exp",
+            "2 / (1 + exp",
+            {"sigmoid", "silu", "gelu_tanh", "swiglu", "geglu"},
+        ),
         ("arithmetic.py", "_EXP_SATURATES = 746", "_EXP_SATURATES = 74", FORMULAS),
         ("formulas.py", 'primitives["floor"]', 'primitives["ceil"]', FORMULAS),
-        ("products.py", "-> Array:\n", '-> "Any":  # so\n    """A product."""\n\n', set()),
+        ("products.py", "b: Array) -> Array:\n", 'b) -> "Any":  # so\n    """So."""\n\n', set()),
     ],
 )
 def test_an_edit_to_a_references_code_changes_the_ops_that_reach_it(

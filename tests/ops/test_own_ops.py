@@ -9,6 +9,7 @@ import yaml
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import InputMaker
 from kernel_ledger.contracts.reading import read_contracts
+from kernel_ledger.core.ranges import Sized
 from kernel_ledger.ops.catalogue import CATALOGUE
 from tests.cases.listing import listing
 from tests.repository import ROOT
@@ -71,12 +72,19 @@ def spelled(op):
     def said(keys):
         return {key: value for key, value in keys.items() if value not in (None, [], {})}
 
+    def span(stated):
+        ends = stated.ends if isinstance(stated, Sized) else stated
+        return [[str(end) if isinstance(stated, Sized) else end for end in pair] for pair in ends]
+
     def tensor(one):
         keys = vars(one) | {"shape": list(map(str, one.shape))}
-        keys |= {k: list(map(list, keys[k])) for k in ("range", "domain") if keys.get(k)}
-        keys |= {k: str(keys[k]) for k in ("dtype", "keepdim") if keys.get(k)}
-        keys |= {"carries": list(keys.get("carries", ()))}
-        return said(keys | {"generate": keys.get("generate") and "refs.py:table"})
+        keys |= {k: span(keys[k]) for k in ("range", "domain") if keys.get(k)}
+        keys |= {k: str(keys[k]) for k in ("dtype", "keepdim", "valid_if") if keys.get(k)}
+        keys |= {k: "refs.py:helper" for k in ("generate", "valid") if keys.get(k)}
+        return said(keys | {"carries": list(keys.get("carries", ()))})
+
+    def value(one):
+        return {"value": one({})} if one.has_words else str(one)
 
     return said(
         {
@@ -85,7 +93,7 @@ def spelled(op):
             "inputs": {name: tensor(one) for name, one in op.inputs.items()},
             "outputs": {name: tensor(one) for name, one in op.outputs.items()},
             "reduced": list(op.reduced) or {k: str(v) for k, v in op.reduced_if.items()},
-            "params": {name: list(map(str, tried)) for name, tried in op.params.items()},
+            "params": {name: list(map(value, tried)) for name, tried in op.params.items()},
             "epsilon": op.epsilon,
             "let": {name: str(value) for name, value in op.let.items()},
             "requires": op.requires and str(op.requires),
@@ -102,14 +110,15 @@ def spelled(op):
 def test_an_op_map_can_say_all_that_a_catalogue_op_says(name):
     def without_code(op):
         inputs = {k: replace(one, generate=bool(one.generate)) for k, one in op.inputs.items()}
-        return replace(op, inputs=inputs, builtin=None, reference=None)
+        outputs = {k: replace(one, valid=bool(one.valid)) for k, one in op.outputs.items()}
+        return replace(op, inputs=inputs, outputs=outputs, builtin=None, reference=None)
 
     op = CATALOGUE[name]
     ours, theirs = (
         contract_of(FILES, op=one, args=[*op.tensors], grid=[1]) for one in (spelled(op), name)
     )
-    assert without_code(ours.op).differences(without_code(op)) == []
-    assert replace(ours, op=op) == theirs
+    assert without_code(ours.op).differences(without_code(theirs.op)) == []
+    assert replace(ours, op=theirs.op) == theirs
 
 
 def with_residual(residual):

@@ -60,13 +60,16 @@ def devices() -> None:
                 show(listings.no_device(platform, str(error)))
 
 
-def ops() -> None:
-    """List the catalogue: each op's tensors, parameters, range and usual claim."""
+def ops(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
+    """List the catalogue, or show one op's tensors, parameters and an example contract."""
     from kernel_ledger.cli.terminal import show
+    from kernel_ledger.core.problems import CheckError, unknown
     from kernel_ledger.ops.catalogue import CATALOGUE
-    from kernel_ledger.report import listings
+    from kernel_ledger.report import op_page
 
-    show(listings.ops(CATALOGUE.values()))
+    if name is not None and name not in CATALOGUE:
+        raise CheckError(unknown("op", name, CATALOGUE))
+    show(op_page.page(CATALOGUE[name]) if name else op_page.catalogue(CATALOGUE.values()))
 
 
 def schema() -> None:

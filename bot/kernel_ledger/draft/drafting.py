@@ -53,6 +53,11 @@ def draft(root: Path, head: Snapshot, request: Request, progress: Progress | Non
     """Nothing is written."""
     if (op := CATALOGUE.get(request.op)) is None:
         raise CheckError(f"--op: {unknown('op', request.op, CATALOGUE)}")
+    if "out" not in op.outputs or any(
+        not one.optional for k, one in op.outputs.items() if k != "out"
+    ):
+        remedy = f"start from the contract that `kernel-ledger ops {op.name}` shows"
+        raise CheckError(f"--op: {op.name} has several outputs, and init drafts for one; {remedy}")
     source = read_source(DiskTree(root), _from_the_root(root, request.source), op, request.entry)
     name = source.name if request.name is None else request.name
     _check_name(root, head, name)

@@ -1,19 +1,17 @@
-"""What `status`, `diff`, `devices` and `ops` print."""
+"""What `status`, `diff` and `devices` print."""
 
 from __future__ import annotations
 
 import json
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from kernel_ledger.core.devices import Device
 from kernel_ledger.core.problems import Problem
-from kernel_ledger.core.ranges import describe
 from kernel_ledger.ledger import diff
 from kernel_ledger.ledger.records import FORMAT_VERSION, KernelRecord, Record, Results
 from kernel_ledger.ledger.standing import Standing
-from kernel_ledger.ops.model import Op
 from kernel_ledger.report import figures
 from kernel_ledger.report.text import Line, Span, Tone, line, problems, span, table
 
@@ -131,35 +129,6 @@ def devices(platform: str, found: Sequence[Device]) -> Iterator[Line]:
 def no_device(platform: str, reason: str) -> Iterator[Line]:
     yield line(span(platform, "bold"))
     yield from table([[span("missing", "warn"), reason]], indent=2)
-
-
-def ops(catalogue: Iterable[Op]) -> Iterator[Line]:
-    rows: list[list[str | Span]] = [
-        [span(t, "dim") for t in ("op", "range", "claim", "tensors; parameters")]
-    ]
-    for op in catalogue:
-        data = [one for one in op.inputs.values() if one.role == "data"]
-        ranges = dict.fromkeys(describe(one.range) for one in data)
-        claims = dict.fromkeys(map(figures.number, op.claim or ()))
-        rows.append([span(op.name, "bold"), "; ".join(ranges), " / ".join(claims), _signature(op)])
-    yield from table(rows)
-    yield line(
-        span(
-            "A tensor in brackets exists only if `args` names it. A claim is absolute / relative.",
-            "dim",
-        )
-    )
-
-
-def _signature(op: Op) -> str:
-    def tensor(name: str) -> str:
-        text = f"{name}[{', '.join(op.lengths(name))}]"
-        return f"({text})" if name in op.inputs and op.inputs[name].optional else text
-
-    params = ", ".join(f"{name} = {tried[0]}" for name, tried in op.params.items())
-    return f"{', '.join(map(tensor, op.inputs))} → {', '.join(map(tensor, op.outputs))}" + (
-        f"; {params}" if params else ""
-    )
 
 
 def _wrapped(names: Sequence[str]) -> str:
