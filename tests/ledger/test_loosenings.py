@@ -46,6 +46,14 @@ INDEX = {"op": "argmax", "claims": {}}
 WORDS = {"op": {"like": "softmax", "reference": "refs.py:f"}, "args": ["x", "out", "cap or 0"]}
 
 
+TORCH = {"source": "refs.py", "arrays": "torch", "grid": None, "args": ["x"], "returns": ["out"]}
+BACKWARD = {"op": {"backward": "rms_norm"}, "args": ["x", "weight", "d_out", "d_x"]}
+
+
+def baseline(within):
+    return claims(baseline={"within": within, "of": "refs.py:f"})
+
+
 def reasons(base, head):
     planned = plan(head, base)
     assert not planned.head.problems
@@ -94,6 +102,10 @@ ONE_WAY = [
     (speedup(), speedup(sizes="cols >= 512"), "other sizes"),
     (claims(guard=GUARD), claims(guard=GUARD | {"warmup": None}), "the guard's"),
     (claims(guard=GUARD), {}, "guard was removed"),
+    (claims(max_normwise=1e-3), claims(max_normwise={"out": 2e-3}), "max_normwise was raised"),
+    (claims(max_normwise=1e-3), {}, "max_normwise was removed"),
+    (baseline(2), baseline(3), "baseline was raised from 2 to 3"),
+    (baseline(2), {}, "baseline was removed"),
     (STRIDES, STRIDES | {"layouts": ["offset"]}, "x is no longer tried in the layouts padded"),
     (passing("stride(x, 0)"), passing("cols"), "x is no longer tried in the layouts padded"),
     (STRIDES, STRIDES | {"requires": "offset(x) % 4 == 0"}, "a new `requires` leaves views out"),
@@ -142,6 +154,10 @@ def test_a_looser_contract_needs_approval_and_a_stricter_one_does_not(strict, lo
         ({}, x(generate="refs.py:f"), {}, "the op changed"),
         (*[x(generate="refs.py:f")] * 2, {"refs.py": "f = 2"}, "the generate code of x changed"),
         ({}, VALID, {}, "the op changed"),
+        (baseline(2), baseline(2), {"refs.py": "f = 2"}, "the code of the baseline changed"),
+        (TORCH | {"gradients": "x"}, TORCH, {}, "from softmax and its gradients to softmax"),
+        (BACKWARD | {"args": [*BACKWARD["args"], "d_weight"]}, BACKWARD, {}, "the op changed"),
+        (OWN, {"op": OWN["op"] | {"arrays": "torch"}}, {}, "the op changed in its arrays"),
         (VALID, VALID, {"refs.py": "f = 2"}, "the valid code of out changed"),
         ({}, PACKED, {}, "the op changed"),
         (PACKED, PACKED, {"q.py": "e = d = 2"}, "the decode code of out changed"),

@@ -103,7 +103,7 @@ def cross_entropy(x, labels, reduction=b"mean", ignore_index=-100):
     return run("cross_entropy", logits=logits, labels=labels.ravel(), **keys)
 
 
-def attention(q, k, v, scale=None, softcap=None):
+def attention(q, k, v, *, scale=None, softcap=None):
     only(q.ndim == 4 and k.shape == v.shape)
     given = {"scale": scale or q.shape[-1] ** -0.5, "softcap": softcap}
     return run("gqa_attention", q=q, k=k, v=v, **given)["out"]
@@ -198,6 +198,8 @@ ADAPTERS = {
     "lpnormalization": l2_norm,
     "matmul": binary("batched_matmul"),
     "gemm": gemm,
+    "swiglu": binary("swiglu"),
+    "swish": lambda x, alpha: only(alpha == 1) or run("silu", x=x),
     "concat": concat,
     "gather": embedding,
     "gatherelements": gather,
@@ -206,7 +208,7 @@ ADAPTERS = {
     "tile": lambda x, r: (
         only(x.ndim == 2) or run("repeat", x=x, row_repeats=r[0], col_repeats=r[1])
     ),
-    "softmaxcrossentropy": cross_entropy,
+    "softmax_cross_entropy_loss": cross_entropy,
     "attention": attention,
     "rotaryembedding": rotary,
     "conv": conv,

@@ -84,7 +84,7 @@ def spelled(op):
         return said(keys | {"carries": list(keys.get("carries", ()))})
 
     def value(one):
-        return {"value": one({})} if one.has_words else str(one)
+        return {"value": one({})} if not one.names else str(one)
 
     return said(
         {
@@ -92,7 +92,6 @@ def spelled(op):
             "reference": "refs.py:f",
             "inputs": {name: tensor(one) for name, one in op.inputs.items()},
             "outputs": {name: tensor(one) for name, one in op.outputs.items()},
-            "reduced": list(op.reduced) or {k: str(v) for k, v in op.reduced_if.items()},
             "params": {name: list(map(value, tried)) for name, tried in op.params.items()},
             "epsilon": op.epsilon,
             "let": {name: str(value) for name, value in op.let.items()},
@@ -103,7 +102,7 @@ def spelled(op):
             key: list(getattr(op, key) or ())
             for key in ("independent", "attends", "shapes", "hard", "edges")
         }
-    )
+    ) | {"reduced": {k: str(v) for k, v in op.reduced_if.items()} or list(op.reduced)}
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
@@ -118,7 +117,8 @@ def test_an_op_map_can_say_all_that_a_catalogue_op_says(name):
         contract_of(FILES, op=one, args=[*op.tensors], grid=[1]) for one in (spelled(op), name)
     )
     assert without_code(ours.op).differences(without_code(theirs.op)) == []
-    assert replace(ours, op=theirs.op) == theirs
+    assert replace(ours, op=theirs.op, claims=theirs.claims) == theirs
+    assert [claim.label for claim in ours.claims] == [claim.label for claim in theirs.claims]
 
 
 def with_residual(residual):

@@ -134,6 +134,7 @@ OPS = (
         },
         Builtin(_adamw),
         independent=("n",),
+        epsilon="eps",
         params={
             "lr": expressions(1e-3, 0.1),
             "beta1": expressions(0.9, 0.5),

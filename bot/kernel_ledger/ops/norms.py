@@ -81,9 +81,7 @@ _GROUPED = expressions("batch", "channels", "spatial")
 OPS = (
     _norm(Builtin(_rms_norm), ("weight",), 1e-5),
     _norm(Builtin(_layer_norm), ("weight", "bias"), 1e-4),
-    replace(
-        _norm(Builtin(_l2_norm), (), 1e-5), params={"eps": expressions(1e-12, 1e-3)}, epsilon=None
-    ),
+    replace(_norm(Builtin(_l2_norm), (), 1e-5), params={"eps": expressions(1e-12, 1e-3)}),
     replace(
         _ADDED,
         inputs={"x": _ADDED.inputs["x"], "residual": _ADDED.inputs["x"], **_ADDED.inputs},

@@ -104,6 +104,7 @@ _TOPK = replace(
     requires=parse("k <= cols"),
     shapes=table("rows k cols", (1, 40, 8192), (16, 8, 256), (21, 64, 1024)),
     small={"rows": 3, "k": 4, "cols": 19},
+    hard=table("rows k cols", (12, 3, 7), (12, 32, 256), (12, 5, 2101)),
 )
 
 OPS = (

@@ -105,6 +105,7 @@ OPS = (
         independent=("batch", "m", "n"),
         shapes=table("batch m n k", (16, 1, 512, 128), (16, 21, 21, 128), (4, 128, 64, 1024)),
         small={"batch": 2, "m": 3, "n": 5, "k": 7},
+        hard=tuple({"batch": 2, **shape} for shape in _MATMUL.hard),
     ),
     replace(
         _MATMUL,
@@ -120,6 +121,7 @@ OPS = (
         independent=("n",),
         shapes=table("groups m n k", (8, 2, 256, 512), (8, 128, 128, 1024), (64, 256, 64, 128)),
         small={"groups": 4, "m": 9, "n": 5, "k": 7},
+        hard=tuple({"groups": 3, **shape} for shape in _MATMUL.hard),
     ),
     replace(
         _MATMUL,
