@@ -50,6 +50,6 @@ def test_testpaths_asks_for_it_too(run, repo):
 
 
 def test_a_file_that_cannot_be_read_is_an_error_at_its_line(run, repo):
-    repo.write("contracts/k.yml", "version: 1\nkernels: [")
+    repo.write("contracts/k.yml", "version: 1\nkernels: ]\n")
     assert "ERROR collecting contracts/k.yml" in (output := run("contracts"))
     assert "contracts/k.yml:2: " in output

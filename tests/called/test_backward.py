@@ -67,7 +67,7 @@ def test_a_gradient_has_its_tensors_dtype_and_only_those_named_are_judged():
     contract = contract_of(op={"backward": "layer_norm"}, args=args, dtype=dtype)
     assert list(contract.op.outputs) == ["d_weight"]
     assert {k: str(v) for k, v in contract.dtypes.items()} == {
-        **dict.fromkeys(["x", "d_out"], "bf16"),
+        **dict.fromkeys(["x", "out", "d_out"], "bf16"),
         **dict.fromkeys(["weight", "d_weight"], "f32"),
     }
 

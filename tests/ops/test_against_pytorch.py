@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kernel_ledger.engine.outputs import refusal
 from kernel_ledger.engine.ties import Ties
@@ -17,6 +18,7 @@ from tests.pytorch.ops import OPS
 HARD = ("ties", "twins", "zeros", "scaled:30", "masked_front:0", "indices:repeats", "indices:ends")
 
 
+@sdpa_kernel(SDPBackend.MATH)  # On some processors, the fused one drops a NaN.
 def in_pytorch(name, op, seen, values):
     tensors = {k: torch.from_numpy(v.copy()) for k, v in seen.items() if not k.startswith("d_")}
     leaves = {k: tensors[k].requires_grad_() for k in op.differentiated}

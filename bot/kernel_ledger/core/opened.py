@@ -36,13 +36,7 @@ def noting(root: Path) -> Iterator[set[str]]:
 class _Block:
     def __init__(self, root: Path) -> None:
         self.paths: set[str] = set()
-        real = root.resolve()
-        self._roots = {f"{folder}/".replace("//", "/") for folder in (root.absolute(), real)}
-        # A checkout may hold its virtual environment, and even this package.
-        tools = (
-            Path(p).resolve() for p in (sys.prefix, sys.base_prefix, Path(__file__).parents[1])
-        )
-        self._tools = tuple(f"{p.relative_to(real)}/" for p in tools if real in p.parents)
+        self._roots, self._tools = _prefixes(root.absolute(), sys.prefix, sys.base_prefix)
 
     def note(self, file: str) -> None:
         for path in (file.removeprefix(root) for root in self._roots if file.startswith(root)):
@@ -51,6 +45,17 @@ class _Block:
 
 
 _blocks: list[_Block] = []
+
+
+@cache
+def _prefixes(root: Path, *environments: str) -> tuple[set[str], tuple[str, ...]]:
+    """The root's names, and what it holds of the virtual environment and of this package."""
+    real = root.resolve()
+    tools = (Path(p).resolve() for p in (*environments, Path(__file__).parents[1]))
+    return (
+        {f"{folder}/".replace("//", "/") for folder in (root, real)},
+        tuple(f"{p.relative_to(real)}/" for p in tools if real in p.parents),
+    )
 
 
 @cache

@@ -98,7 +98,9 @@ class _Pool:
 
 class _Process:
     def __init__(self, threads: int) -> None:
-        environment = {"OPENBLAS_NUM_THREADS": str(threads), **os.environ}
+        # A kernel keeps its OpenMP threads, or a race would hide; but idle ones must not spin.
+        sharing = {"OPENBLAS_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
+        environment = {**sharing, **os.environ}
         self.child = Child(f"{__package__}.worker", environment, new_session=True)
 
     def begin(self, job: Job) -> None:

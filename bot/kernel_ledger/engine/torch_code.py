@@ -62,8 +62,8 @@ def run(
                 pairs.append((results[name], sent.to(results[name].dtype)))
         if incoming and not pairs:
             raise wrong_result(function, "results that no gradient flows back through")
-        if pairs:
-            torch.autograd.backward(*zip(*pairs, strict=True))
+        if pairs:  # From a scalar, since torch takes a second to import what checks any other.
+            torch.stack([(result * sent).sum().double() for result, sent in pairs]).sum().backward()
         grads = {k: torch.zeros_like(v) if v.grad is None else v.grad for k, v in leaves.items()}
         return arrays, {name: array(name, value) for name, value in grads.items()}
 
@@ -83,7 +83,9 @@ def _in_shape(function: Function, array: Array, shape: tuple[int, ...]) -> Array
 
 def _torch(function: Function) -> Any:
     try:
-        return importlib.import_module("torch")
+        torch = importlib.import_module("torch")
     except ImportError:
         message = f"{function} needs torch; install it where kernels are measured (CPU will do)"
         raise CheckError(message, fault="runner") from None
+    torch.set_num_threads(1)  # so that its sums don't depend on the machine's cores
+    return torch

@@ -29,7 +29,7 @@ class Stress(Claim):
 
     def weakened(self, change: Change) -> str | None:
         """An output's own claims take the place of those that vouched for it."""
-        for output in change.old.op.outputs:
+        for output in (k for k in change.old.op.outputs if k in change.new.op.outputs):
             own = numeric_claims(change.new, output)
             if has_own_claims(change.new, output) and not has_own_claims(change.old, output):
                 for was in vouching(change.old, change.trees.before.kernels, output):
