@@ -51,7 +51,7 @@ _blocks: list[_Block] = []
 def _prefixes(root: Path, *environments: str) -> tuple[set[str], tuple[str, ...]]:
     """The root's names, and what it holds of the virtual environment and of this package."""
     real = root.resolve()
-    tools = (Path(p).resolve() for p in (*environments, Path(__file__).parents[1]))
+    tools = (Path(p).resolve() for p in (*environments, str(Path(__file__).parents[1])))
     return (
         {f"{folder}/".replace("//", "/") for folder in (root, real)},
         tuple(f"{p.relative_to(real)}/" for p in tools if real in p.parents),
