@@ -8,7 +8,16 @@ pytestmark = pytest.mark.xdist_group("backward")
 
 
 @pytest.mark.parametrize(
-    "kernel", ["softmax", "bias_alone", "of_a_map", "of_a_formula", "of_a_broadcast"]
+    "kernel",
+    [
+        "softmax",
+        "bias_alone",
+        "of_a_map",
+        "of_a_formula",
+        "of_a_broadcast",
+        "exp_to_100",
+        "l2_norm_cancelling",
+    ],
 )
 def test_a_right_gradient_passes(checked, kernel):
     assert (checked.failed(kernel), checked.errors) == (set(), []), checked.output
@@ -23,6 +32,7 @@ def test_a_right_gradient_passes(checked, kernel):
         "max_to_the_last",
         "max_shared",
         "maximum_unevenly",
+        "top_in_another_order",
     ],
 )
 def test_so_does_any_subgradient(checked, kernel):
@@ -35,6 +45,8 @@ def test_so_does_any_subgradient(checked, kernel):
         ("softmax_diagonal", "max_absolute"),
         ("softmax_of_packed_gradients", "views"),
         ("softmax_through_half", "stress"),
+        ("exp_to_80", "stress"),
+        ("l2_norm_not_cancelling", "max_normwise"),
         ("relu_too_steep", "max_absolute"),
         ("max_to_every_tie", "stress"),
         ("maximum_twice", "max_absolute"),

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from kernel_ledger.cases.inputs import Tensors
+from kernel_ledger.cases.sampling import Stream
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.core.problems import CheckError
@@ -19,6 +20,7 @@ from kernel_ledger.engine.reference import Reference
 from kernel_ledger.ops.model import Values, gradient_of
 
 _HAIR, _AT_ZERO = 2.0**-35, 2.0**-200
+_FURTHER = 16  # hairs, over which a steep slope moves much more, and a jump does not
 _PERIOD = 65521  # of the amounts, so that neighbours still differ in float64
 _JUMP, _NOISE = 2.0**-12, 2.0**-20  # of an element, and of the largest
 
@@ -71,35 +73,51 @@ class Ties:
     def _ties(self) -> tuple[Array, Array, Array]:
         """The places that are in a tie; the number of each one's tie; their right gradients."""
         with np.errstate(all="ignore"):
-            sides = np.array(
-                [self._flat(one) for one in (self.expected, *map(self._moved, (1, -1)))]
-            )
-            sides = np.where(np.isfinite(sides), sides, sides[0])
-            low, high = sides.min(0), sides.max(0)
-            jumps = np.flatnonzero(self._differ(low, high, _JUMP))
-            keys = self._keys() if jumps.size else low[:0]
-            places = np.flatnonzero(np.isin(keys, keys[jumps]))
-            places = places[np.isfinite(low[places])]
-            _, tie = np.unique(keys[places], return_inverse=True)
-            # A steep slope moves an element that happens to be near zero, but not its fellows.
-            real = np.bincount(tie, (high - low)[places]) > _JUMP * np.bincount(
-                tie, np.abs(sides[:, places]).max(0)
-            )
-        places = places[real[tie]]
-        return places, np.unique(keys[places], return_inverse=True)[1], sides[:, places]
+            usual = self._flat(self.expected)
+            places, keys = self._jumps()
+            moved = self._moved(self.seen, 1) if places.size else (usual, usual)
+        kept = np.isfinite(usual[places])
+        sides = np.array([side[places[kept]] for side in (usual, *moved)])
+        tie = np.unique(keys[kept], return_inverse=True)[1]
+        return places[kept], tie, np.where(np.isfinite(sides), sides, sides[0])
 
-    def _moved(self, sign: int) -> Tensors:
-        moved, start = dict(self.seen), 0
-        for name in self.op.differentiated:
-            x = self.seen[name]
-            ramp = 1 + (start + np.arange(x.size).reshape(x.shape)) % _PERIOD / _PERIOD
-            step = sign * ramp * (np.abs(x) * _HAIR + _AT_ZERO)
-            moved[name], start = np.where(np.isfinite(x), x + step, x), start + x.size
-            start += not start % _PERIOD
-        try:
-            return self.reference.expected(moved, self.values)
-        except CheckError:  # It has left the reference's domain.
-            return self.expected
+    def _jumps(self) -> tuple[Array, Array]:
+        """The places of every tie, and their keys."""
+        # Where equal gradients come in, those that trade places would not be seen to.
+        unequal = dict(self.seen)
+        for name in map(gradient_of, self.op.incoming(self.seen)):
+            unequal[name] = 0.5 + Stream("ties", name).unit(*self.seen[name].shape)
+        up, down = self._moved(unequal, 1)
+        if not (jumps := np.flatnonzero(self._differ(up, down, _JUMP))).size:
+            return jumps, jumps
+        keys = self._keys()
+        places = np.flatnonzero(np.isin(keys, keys[jumps]))
+        tie = np.unique(keys[places], return_inverse=True)[1]
+
+        def total(sizes: Array) -> Array:
+            return np.bincount(tie, np.nan_to_num(np.abs(sizes[places]), posinf=0))
+
+        near, far = total(up - down), total(np.subtract(*self._moved(unequal, _FURTHER)))
+        places = places[(2 * near > far)[tie]]
+        return places, keys[places]
+
+    def _moved(self, seen: Tensors, hairs: int) -> tuple[Array, Array]:
+        """The gradients with the inputs moved up, and down."""
+
+        def by(count: int) -> Array:
+            moved, start = dict(seen), 0
+            for name in self.op.differentiated:
+                x = seen[name]
+                ramp = 1 + (start + np.arange(x.size).reshape(x.shape)) % _PERIOD / _PERIOD
+                step = count * ramp * (np.abs(x) * _HAIR + _AT_ZERO)
+                moved[name], start = np.where(np.isfinite(x), x + step, x), start + x.size
+                start += not start % _PERIOD
+            try:
+                return self._flat(self.reference.expected(moved, self.values))
+            except CheckError:  # It has left the reference's domain.
+                return self._flat(self.reference.expected(seen, self.values))
+
+        return by(hairs), by(-hairs)
 
     def _keys(self) -> Array:
         """For each element, its slice and its value, as one number that can be sorted."""

@@ -51,7 +51,7 @@ def _kl_div(x: Array, target: Array, reduction: str, log_target: bool) -> Array:
     if log_target:
         terms = np.exp(target) * (target - x)
     else:
-        terms = target * (np.log(target + (frozen(target) == 0)) - x)
+        terms = np.where(frozen(target) == 0, 0, target * np.log(target)) - target * x
     if reduction == "none":
         return terms
     return terms.sum(keepdims=True) / {"mean": x.size, "batchmean": len(x), "sum": 1}[reduction]

@@ -56,6 +56,26 @@ def scaled_rows(x, gain, d_out, d_x, d_gain):
     d_gain[0], d_gain[1:] = 0, (d_out[:, 1:] * np.maximum(x[:, :-1], 0)).sum(0)
 
 
+def exp(x, d_out, d_x, most):
+    """At 89 the slope overflows, though a small gradient would bring the product back."""
+    d_x[...] = d_out * np.where(x > most, np.inf, np.exp(x))
+
+
+def l2_norm(x, d_out, d_x, eps, on_one):
+    """On a row of one element, two terms as large as d_out / |x| cancel."""
+    norm = np.hypot.reduce(np.abs(x), -1, keepdims=True)
+    scale = 1 / np.maximum(norm, np.float32(eps))
+    along = (x * scale * d_out).sum(-1, keepdims=True) * (norm > eps)
+    d_x[...] = scale * (d_out - x * scale * along * (on_one if x.shape[1] == 1 else 1))
+
+
+def top(x, d_values, d_x):
+    """It takes the odd columns of a tie first."""
+    order = np.lexsort((np.broadcast_to(~np.arange(x.shape[1]) % 2, x.shape), -x))
+    d_x[...] = 0
+    np.put_along_axis(d_x, order[:, : d_values.shape[1]], d_values, -1)
+
+
 def cubed(x, d_out, d_x):
     d_x[...] = 3 * d_out.astype(np.float64) * x * x
 

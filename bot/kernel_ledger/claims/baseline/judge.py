@@ -80,7 +80,7 @@ class BaselineJudge(Judge[Baseline]):
         if not min(tally.figure or 0, tally.claim.bound) < (figure := beyond(size)) < math.inf:
             return figure
         found = self._sizes.of(one)
-        return beyond(max(size, found.rms), GROSS * found.rms * found.vanishes)
+        return beyond(max(size, found.rms, found.terms), GROSS * found.rms * found.vanishes)
 
     def _errors(self, result: CaseResult) -> dict[str, float]:
         """The function's worst finite ones, by output."""

@@ -51,11 +51,11 @@ def misses(
         return
     depends = _dependents(draw, element, one)
     # At a kink, a right gradient may not depend on it at all.
-    dropped &= (
-        ~Ties(draw.runner.reference, draw.seen, draw.case.values, draw.expected)
-        .marks(one.output)
-        .ravel()
-    )
+    ties = Ties(draw.runner.reference, draw.seen, draw.case.values, draw.expected)
+    untied = ~ties.marks(one.output).ravel()
+    dropped &= untied
+    if one.op.inputs[element.name].role == "gradient":  # and any of a tie may be sent the NaN
+        wrong &= untied
     differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),

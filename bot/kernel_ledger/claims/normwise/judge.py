@@ -54,6 +54,7 @@ class NormwiseJudge(Judge[Normwise]):
             figure = _over(error, found.rms)
             if found.vanishes:
                 figure *= min(tally.claim.bound / GROSS, 1) or 1
+            figure = min(figure, _over(error, found.terms))
         tally.add(one.case, figure, one, place)
 
 

@@ -11,15 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernel_ledger.cases import costs
 from kernel_ledger.cases.case import Case
 from kernel_ledger.core.floats import Array
+from kernel_ledger.engine import cancelling
 from kernel_ledger.engine.running import CaseRunner
 from kernel_ledger.engine.tally import Observation
 
 _ENOUGH = 32  # results, for their size to be no accident
 _MOST_DRAWS, _MOST_DRAWN = 16, 2**20  # and their work together
-_TINY_ROW = 3
 _NEARLY_ZERO = 2.0**-6  # of the usual size
 GROSS = 2.0**-5  # of the usual size: past this, an error is no rounding
 
@@ -30,6 +29,7 @@ class Size:
 
     rms: float
     vanishes: bool = False  # by its nature, so `rms` is that of an ordinary small case
+    terms: float = 0.0  # that a gradient on tiny rows is the difference of
 
 
 class Sizes:
@@ -41,10 +41,11 @@ class Sizes:
         case, own = one.case, rms(one.expected)
         if one.expected.size < _ENOUGH:
             own = max(own, self._typical(case)[one.output])
-        if all(case.sizes[size] > _TINY_ROW for size in costs.rows(self.op, case)):
+        if not cancelling.tiny_rows(self.runner.reference, case):
             return Size(own)
         usual = self._typical(self.runner.cases.small)[one.output]
-        return Size(max(own, usual), own < _NEARLY_ZERO * usual)
+        terms = cancelling.terms(self.runner.reference, case, one.inputs).get(one.output)
+        return Size(max(own, usual), own < _NEARLY_ZERO * usual, 0 if terms is None else rms(terms))
 
     def _typical(self, case: Case) -> dict[str, float]:
         """Over other draws of the same shape."""

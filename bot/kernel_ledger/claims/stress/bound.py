@@ -15,9 +15,10 @@ the largest elements make wide is no reason for a small one to be NaN.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from kernel_ledger.cases.sampling import Stream
 from kernel_ledger.claims.numeric import ABSOLUTE, RELATIVE, Numeric, tolerances
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.floats import Array
+from kernel_ledger.engine import cancelling
 from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.ties import Ties
 
@@ -101,6 +103,7 @@ class Conditioning:
         self.allowed = allowed
         self.roundoff = max(dtype.roundoff for dtype in self.contract.dtypes.values())
         self.pointwise = self.contract.op.pointwise
+        self._tried = 0  # moves: one output goes on where the last left off
 
     def shares(self, output: str, errors: Array, beyond: float) -> Array:
         """Each flat error over its bound. Shares up to `beyond` may be overstated, to save work."""
@@ -118,23 +121,60 @@ class Conditioning:
                 np.maximum(sizes, allowed.scale) if self.pointwise else largest(sizes)
             )
             reach = least + (1 + slack) * sizes
-            if np.where(np.isfinite(sizes), errors / bound, 0).max() > beyond:
-                moves = 4 * self._sensitivity[output]
-                bound, reach = bound + (moves if self.pointwise else moves.max()), reach + moves
+            plain, judged = bound, np.where(np.isfinite(sizes), errors, 0)
+            if (judged / bound).max() > beyond:
+                for changes in self._sensitivity(output):
+                    moves = 4 * (changes + self._terms.get(output, 0))
+                    bound = plain + (moves if self.pointwise else moves.max())
+                    if (judged / bound).max() <= beyond:
+                        break
+                reach = reach + moves
             shares = np.where(errors < math.inf, errors / bound, math.inf)
+            if self.pointwise and self.contract.op.is_gradient(output) and np.isinf(shares).any():
+                reach = np.fmax(reach, (1 + slack) * self._slopes[output])
             return np.where(reach < dtype.largest, shares, 0.0)
+
+    @cached_property
+    def _terms(self) -> dict[str, Array]:
+        """One rounding of those that cancel in a gradient."""
+        op = self.contract.op
+        if op.pointwise or not any(map(op.is_gradient, op.outputs)):
+            return {}
+        found = cancelling.terms(self.reference, self.case, self.seen)
+        return {name: 2 * self.roundoff * largest(np.abs(array)) for name, array in found.items()}
+
+    @cached_property
+    def _slopes(self) -> dict[str, Array]:
+        """Their sizes. One may overflow, though its product with what comes in would not."""
+        inputs = self.contract.op.inputs
+        ones = {k: np.ones_like(v) for k, v in self.seen.items() if inputs[k].role == "gradient"}
+        found = self.reference.expected({**self.seen, **ones}, self.case.values)
+        return {name: np.abs(array).ravel() for name, array in found.items()}
 
     def _of_integers(self, output: str, errors: Array, beyond: float) -> Array:
         """Those with a tolerance are rounded real numbers, and follow the conditioning too."""
         bound: Any = min((claim.bound for claim in tolerances(self.contract, output)), default=0.0)
         if bound and errors.max() > beyond * bound:
-            moves = 4 * self._sensitivity[output]
-            bound += moves if self.pointwise else moves.max()
+            *_, changes = self._sensitivity(output)
+            bound += 4 * (changes if self.pointwise else changes.max())
         return np.where(errors > 0, errors / bound, 0.0)
 
+    def _sensitivity(self, output: str) -> Iterator[Array]:
+        """The largest change of each element so far, until every move has been tried."""
+        yield self._changes[output]
+        for inputs in islice(self._moves(), self._tried, None):
+            moved = self.reference.expected(inputs, self.case.values)
+            self._tried += 1
+            for name, worst in self._changes.items():
+                change = np.abs(moved[name] - self.expected[name].astype(np.float64)).ravel()
+                np.maximum(worst, change, out=worst, where=np.isfinite(change))
+            yield self._changes[output]
+
     @cached_property
-    def _sensitivity(self) -> dict[str, Array]:
-        """The largest change of each element."""
+    def _changes(self) -> dict[str, Array]:
+        return {name: np.zeros(array.size) for name, array in self.expected.items()}
+
+    def _moves(self) -> Iterator[Tensors]:
         op, values = self.contract.op, self.case.values
         rows = [
             math.prod(self.seen[k].shape[axis] for axis in op.along(k, values)) for k in self.seen
@@ -147,22 +187,13 @@ class Conditioning:
         relative = max(_LEAST_RELATIVE, *(one.relative for one in self.allowed.values()))
         delta = 4 * self.roundoff + terms * 2.0**-24 + relative
 
-        changes = {name: np.zeros(array.size) for name, array in self.expected.items()}
         for name, tensor in self.seen.items():
             real = self.contract.dtypes[name].is_float or self.contract.inputs[name].decode
             if not real or name in self.whole or tensor.dtype.kind in "iub":
                 continue
             for direction in self._directions(name, tensor):
                 for signed in (delta, -delta):
-                    moved = self.reference.expected(
-                        {**self.seen, name: tensor * (1 + signed * direction)}, values
-                    )
-                    for output, worst in changes.items():
-                        change = np.abs(
-                            moved[output] - self.expected[output].astype(np.float64)
-                        ).ravel()
-                        np.maximum(worst, change, out=worst, where=np.isfinite(change))
-        return changes
+                    yield {**self.seen, name: tensor * (1 + signed * direction)}
 
     def _directions(self, name: str, tensor: Array) -> list[Array]:
         if self.pointwise:

@@ -30,6 +30,29 @@ kernels:
     args: [a, b, d_out, d_a, d_b, "${SHARES}"]
     requires: n <= 300
     cases: [{n: 256}]
+  exp_to_${MOST}:
+    matrix: {MOST: [80, 100]}
+    op: {backward: exp}
+    entry: exp
+    args: [x, d_out, d_x, "${MOST}"]
+    requires: n <= 8192
+    cases: [{n: 256}]
+    claims: {max_relative: 1e-5}
+  l2_norm_${NAME}:
+    matrix: [{NAME: cancelling, ON_ONE: 1}, {NAME: not_cancelling, ON_ONE: 0.99}]
+    op: {backward: l2_norm}
+    entry: l2_norm
+    args: [x, d_out, d_x, eps, "${ON_ONE}"]
+    requires: rows <= 448 and cols <= 8
+    cases: [{rows: 448, cols: 1}]
+    claims: {max_normwise: 1e-5}
+  top_in_another_order:
+    op: {backward: topk}
+    entry: top
+    args: [x, d_values, d_x]
+    dtype: bf16
+    requires: rows <= 3 and cols <= 600
+    cases: [{rows: 3, k: 600, cols: 600}]
   bias_alone: {op: {backward: layer_norm}, entry: bias, args: [d_out, d_bias]}
   of_a_map:
     op:
