@@ -34,6 +34,7 @@ from kernel_ledger.engine.reference import Reference
 from kernel_ledger.engine.ties import Ties
 
 _LEAST_RELATIVE = 1e-5
+_FACTORS = 4  # times a slope: what one of its factors may be, as aᵇ⁻¹ is in b·aᵇ⁻¹
 _MOST_IMPLIED = 2.0**-8  # by an absolute claim on small results: a rounding to bf16
 
 
@@ -131,7 +132,8 @@ class Conditioning:
                 reach = reach + moves
             shares = np.where(errors < math.inf, errors / bound, math.inf)
             if self.pointwise and self.contract.op.is_gradient(output) and np.isinf(shares).any():
-                reach = np.fmax(reach, (1 + slack) * self._slopes[output])
+                steep = np.isinf(shares) & (_FACTORS * self._slopes[output] >= dtype.largest)
+                shares[steep] = 0
             return np.where(reach < dtype.largest, shares, 0.0)
 
     @cached_property
