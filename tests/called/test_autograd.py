@@ -10,7 +10,7 @@ pytestmark = pytest.mark.xdist_group("autograd")
 
 
 @pytest.mark.parametrize(
-    "kernel", ["sound", "overwriting_as_agreed", "row_sum_f16", "relu_in_place"]
+    "kernel", ["sound", "overwriting_as_agreed", "row_sum_f16", "relu_in_place", "floor"]
 )
 def test_a_sound_kernel_passes(checked, kernel):
     assert (checked.failed(kernel), checked.errors) == (set(), []), checked.output

@@ -15,7 +15,7 @@ from kernel_ledger.engine.tally import Tally
 pytestmark = pytest.mark.xdist_group("large")
 
 
-@pytest.mark.parametrize("kernel", ["sound", "short_counter_as_promised"])
+@pytest.mark.parametrize("kernel", ["sound", "short_counter_as_promised", "past_the_grid"])
 def test_a_kernel_that_keeps_its_promise_passes(checked, kernel):
     assert (checked.failed(kernel), checked.errors) == (set(), [])
 
@@ -64,9 +64,9 @@ def past_a_lower_limit(project, monkeypatch):
     monkeypatch.setattr(huge_shapes, "LIMIT", 2**20)
 
     def probe(entry, label=None):
-        project.edit("contracts/large.yml", "[sound,", "[sound, wrapped_offset,")
+        project.write("contracts/huge.yml", project.read("huge.yml"))
         contract = read_contracts(DiskTree(project.root)).kernels[entry]
-        project.edit("contracts/large.yml", "[sound, wrapped_offset,", "[sound,")
+        (project.root / "contracts/huge.yml").unlink()
         context = contract.code.backend.runtime.connect(contract.code.platform, None)
         job = Job(project.root, contract, "0" * 12, (), (), Options(exhaustive=True))
         tally = Tally(next(claim for claim in contract.claims if claim.name == "large"))
@@ -86,6 +86,12 @@ def test_an_offset_that_wraps_is_found_by_a_repeated_case_and_by_its_replay(past
     assert not tally.holds
     assert "add `requires: rows * cols < 1048576`" in tally.detail
     assert not past_a_lower_limit("wrapped_offset", tally.case.label)[0].holds
+
+
+def test_a_backward_pass_is_judged_there_but_for_what_sums_every_row(past_a_lower_limit):
+    assert not past_a_lower_limit("wrapped_norm")[0].holds
+    tally, not_tried = past_a_lower_limit("norm")
+    assert tally.holds and any("the value of d_weight" in reason for reason in not_tried)
 
 
 def test_one_that_does_not_wrap_passes_with_nothing_left_out(past_a_lower_limit):

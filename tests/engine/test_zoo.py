@@ -56,7 +56,7 @@ def test_a_fault_fails_its_own_claim_and_no_other(checked, kernel, claims):
     [
         *("neg", "zeroed", "in_place", "flushes_as_agreed", "sees_no_token", "quick_gelu"),
         *("wide_add", "softmax", "softmax_in_a_narrow_domain", "welford", "parity_within_2"),
-        *("speedup_neg", "guard_gate_warm_up"),
+        *("speedup_neg", "guard_gate_warm_up", "noisy"),
     ],
 )
 def test_a_sound_kernel_passes_whatever_its_neighbours_did(checked, kernel):

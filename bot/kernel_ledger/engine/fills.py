@@ -15,6 +15,7 @@ from kernel_ledger.engine.launching import LARGE, LARGE_NEGATIVE, NAN, ZERO, Bou
 # NaN spoils a sum but not a maximum, and a large number spoils a maximum but not a minimum.
 FILLS = (Fill(NAN, NAN), Fill(LARGE, LARGE), Fill(LARGE_NEGATIVE, LARGE_NEGATIVE))
 CALM = Fill(ZERO, ZERO)
+_REPEATS = 12  # Atomic sums in 16 bits differ by about as much as a leak must, and may repeat.
 _WORDS = {NAN: "NaN", LARGE: "a large number", LARGE_NEGATIVE: "a large negative number"}
 
 
@@ -51,7 +52,7 @@ def check(bound: BoundCase, fills: Sequence[Fill]) -> MemoryCheck:
         # A race gives other results too, but not the same ones again on demand.
         if (place := _gross(calm, stirred)) and all(
             not _gross(earlier, bound.launch(again).outputs)
-            for earlier, again in [(calm, CALM), (stirred, fill)] * 2
+            for earlier, again in [(calm, CALM), (stirred, fill)] * _REPEATS
         ):
             return MemoryCheck([calm], _leak(bound, fill, calm), _element(stirred, *place), CALM)
     return MemoryCheck(outputs, damage)

@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 
 from kernel_ledger.cases.inputs import Tensors
-from kernel_ledger.cases.sampling import Stream
 from kernel_ledger.core import floats
 from kernel_ledger.core.floats import Array
 from kernel_ledger.core.problems import CheckError
@@ -21,6 +20,7 @@ from kernel_ledger.ops.model import Values, gradient_of
 
 _HAIR, _AT_ZERO = 2.0**-35, 2.0**-200
 _FURTHER = 16  # hairs, over which a steep slope moves much more, and a jump does not
+_GOLDEN = (5**0.5 - 1) / 2  # The fractions of its multiples keep far from their neighbours'.
 _PERIOD = 65521  # of the amounts, so that neighbours still differ in float64
 _JUMP, _NOISE = 2.0**-12, 2.0**-20  # of an element, and of the largest
 
@@ -36,11 +36,11 @@ class Ties:
         self.names = [gradient_of(name) for name in self.op.differentiated]
 
     def nearest(self, outputs: Tensors) -> Tensors:
-        """The right answer that these outputs are nearest to."""
+        """The right answer that these outputs are nearest to. Some may be missing."""
         if not self.names:
             return self.expected
         with np.errstate(all="ignore"):
-            got, usual = self._flat(outputs), self._flat(self.expected)
+            got, usual = self._flat({**self.expected, **outputs}), self._flat(self.expected)
             rounding = 4 * max(self.reference.contract.dtypes[k].roundoff for k in self.names)
             if not self._differ(got, usual, max(rounding, _NOISE)).any() or not self.exist:
                 return self.expected
@@ -84,9 +84,10 @@ class Ties:
     def _jumps(self) -> tuple[Array, Array]:
         """The places of every tie, and their keys."""
         # Where equal gradients come in, those that trade places would not be seen to.
-        unequal = dict(self.seen)
-        for name in map(gradient_of, self.op.incoming(self.seen)):
-            unequal[name] = 0.5 + Stream("ties", name).unit(*self.seen[name].shape)
+        unequal, start = dict(self.seen), 0
+        for name, incoming in self.op.incoming(self.seen).items():
+            turns = start + np.arange(incoming.size).reshape(incoming.shape)
+            unequal[gradient_of(name)], start = 0.5 + turns * _GOLDEN % 1, start + incoming.size
         up, down = self._moved(unequal, 1)
         if not (jumps := np.flatnonzero(self._differ(up, down, _JUMP))).size:
             return jumps, jumps

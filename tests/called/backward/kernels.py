@@ -76,6 +76,13 @@ def top(x, d_values, d_x):
     np.put_along_axis(d_x, order[:, : d_values.shape[1]], d_values, -1)
 
 
+def cross_entropy(logits, labels, d_out, d_logits):
+    """An ignored row's slopes are 0, and are multiplied like any others."""
+    shares = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
+    slopes = shares - (np.arange(logits.shape[1]) == labels[:, None])
+    d_logits[...] = np.where(labels[:, None] < 0, 0, slopes) * d_out[:, None]
+
+
 def cubed(x, d_out, d_x):
     d_x[...] = 3 * d_out.astype(np.float64) * x * x
 

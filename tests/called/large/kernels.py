@@ -32,3 +32,17 @@ def wrapped_offset(x, out):
     """As if a row's offset were an int of 20 bits."""
     starts = np.arange(len(x)) * x.shape[1] % 2**20
     out[...] = x.ravel()[starts[:, None] + np.arange(x.shape[1])].max(-1)
+
+
+def past_the_grid(x, out):
+    if len(x) > 65535:
+        raise RuntimeError("CUDA error: invalid argument")
+    sound(x, out)
+
+
+def norm(x, weight, d_out, d_x, d_weight, wrap=2**62):
+    x = x[np.arange(len(x)) * x.shape[1] % wrap // x.shape[1]].astype(np.float64)
+    scale = (np.square(x).mean(-1, keepdims=True) + 1e-5) ** -0.5
+    normal, d_normal = x * scale, d_out * weight
+    d_x[...] = scale * (d_normal - normal * (d_normal * normal).mean(-1, keepdims=True))
+    d_weight[...] = (d_out * normal).sum(0)

@@ -183,3 +183,11 @@ def warm_up(cc, launch):
 def eager_warm_up(cc, launch):
     if cc >= 89:
         launch()
+
+
+COIN = np.random.default_rng(0)
+
+
+def noisy(x, out):
+    """Each launch gives one of two results, as atomic sums in 16 bits may."""
+    out[:] = -x * np.float32(COIN.choice([1, 0.98]))

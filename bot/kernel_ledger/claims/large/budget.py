@@ -12,6 +12,12 @@ from kernel_ledger.core.problems import CheckError
 
 _MOST_BYTES = 1900 * 10**6  # that a worker may hold
 
+# How CUDA refuses a grid or a block, in the words of Triton, torch and CuPy.
+PAST_A_LAUNCH_LIMIT = (
+    r"invalid configuration argument|(\[CUDA\]|CUDA error): invalid argument"
+    r"|CUDA_ERROR_INVALID_VALUE|signed integer is greater than maximum"
+)
+
 
 class OverBudgetError(Exception):
     """Its text is the reason."""

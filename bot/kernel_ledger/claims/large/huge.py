@@ -20,6 +20,7 @@ from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.inputs import Tensors
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.large import huge_shapes
+from kernel_ledger.claims.large.budget import PAST_A_LAUNCH_LIMIT
 from kernel_ledger.claims.large.huge_launch import NO_BINDING, NO_MEMORY, HugeLaunch, needs_the_host
 from kernel_ledger.claims.large.huge_model import Model, model_of
 from kernel_ledger.claims.large.huge_shapes import Repeated, big_tensors, candidates
@@ -36,10 +37,7 @@ _MOST_WAIT = 300  # seconds, for other workers' huge cases
 # A Python function meets the device's limits by itself, so only its exception tells of them.
 _LIMITS = {
     NO_MEMORY: r"(?i)out ?of ?memory|MemoryError|ALLOC_FAILED|can't allocate memory|SIGKILL",
-    "its grid is past the device's limits": (
-        r"invalid configuration argument|\[CUDA\]: invalid argument|CUDA_ERROR_INVALID_VALUE"
-        r"|signed integer is greater than maximum"
-    ),
+    "its grid is past the device's limits": PAST_A_LAUNCH_LIMIT,
 }
 
 

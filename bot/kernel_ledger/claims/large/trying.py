@@ -14,7 +14,12 @@ from kernel_ledger.cases import costs
 from kernel_ledger.cases.case import Case
 from kernel_ledger.cases.shapes import Planned
 from kernel_ledger.claims.large.blocks import Blocks
-from kernel_ledger.claims.large.budget import OverBudgetError, is_out_of_memory, within_budget
+from kernel_ledger.claims.large.budget import (
+    PAST_A_LAUNCH_LIMIT,
+    OverBudgetError,
+    is_out_of_memory,
+    within_budget,
+)
 from kernel_ledger.claims.stress.allowances import StressBound
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.running import CaseResult, CaseRunner
@@ -26,8 +31,7 @@ PATIENCE = 1 / 8  # of the time limit: what one large case may take, for its ref
 # summing is off by half, which is 16 times the bound's plain part.
 _TOO_MANY_TERMS, _GROSS = 2**22, 16
 
-# How CUDA refuses a grid or a block, and Triton a kernel's resources.
-_LAUNCH_LIMIT = re.compile(r"\[CUDA\]: invalid argument|invalid configuration arg|OutOfResources")
+_LAUNCH_LIMIT = re.compile(f"{PAST_A_LAUNCH_LIMIT}|OutOfResources")
 
 
 @dataclass(frozen=True)

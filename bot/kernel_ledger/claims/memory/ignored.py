@@ -52,6 +52,8 @@ class IgnoredRegions:
 
     def __iter__(self) -> Iterator[Region]:
         for name in (name for name in self.draw.inputs if self.contract.dtypes[name].is_float):
+            if self.contract.op.inputs[name].role == "gradient":
+                continue  # It has no spare slots: the layer above works out every element.
             found: list[Region] = []
             for turn, seed in enumerate(self._seeds(name)):
                 if any(one.covers(seed) for one in found):

@@ -54,8 +54,9 @@ def misses(
     ties = Ties(draw.runner.reference, draw.seen, draw.case.values, draw.expected)
     untied = ~ties.marks(one.output).ravel()
     dropped &= untied
-    if one.op.inputs[element.name].role == "gradient":  # and any of a tie may be sent the NaN
-        wrong &= untied
+    if one.op.inputs[element.name].role == "gradient":
+        # Any of a tie may be sent the NaN, and a slope of 0 may be multiplied by it.
+        wrong &= untied & ~(is_nan & (expected == 0))
     differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),

@@ -19,8 +19,7 @@ class NormwiseJudge(Judge[Normwise]):
     def __init__(self, claims: Sequence[Normwise], runner: CaseRunner) -> None:
         super().__init__(claims, runner)
         self._sizes = Sizes(runner)
-        # The outputs for which zeros would have passed every case so far.
-        self._empty = {name for claim in claims for name in claim.outputs}
+        self._nonzero: set[str] = set()  # outputs, in some case so far
 
     def observe(self, result: CaseResult) -> None:
         for one in () if result.planned.stress else result.observations():
@@ -36,7 +35,9 @@ class NormwiseJudge(Judge[Normwise]):
         }
 
     def check_the_claims(self) -> None:
-        if names := ", ".join(sorted(self._empty)):
+        """One output may well be zero throughout, as the gradient of `floor` is."""
+        for claim in (claim for claim in self.claims if self._nonzero.isdisjoint(claim.outputs)):
+            names = ", ".join(claim.outputs)
             message = f"this claim is empty: the reference's {names} is never finite and nonzero"
             raise self.contract.error(f"{message}; choose another range", "claims")
 
@@ -45,7 +46,7 @@ class NormwiseJudge(Judge[Normwise]):
         errors = metrics.errors(ABSOLUTE, one.got.ravel(), one.expected.ravel())
         place, size = int(errors.argmax()), rms(one.expected)
         if size:
-            self._empty.discard(one.output)
+            self._nonzero.add(one.output)
         error = rms(errors) if errors[place] < math.inf else math.inf
         figure = _over(error, size)
         # Only a figure that would count is worth the reference's time.

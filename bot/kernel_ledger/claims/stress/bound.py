@@ -131,9 +131,8 @@ class Conditioning:
                         break
                 reach = reach + moves
             shares = np.where(errors < math.inf, errors / bound, math.inf)
-            if self.pointwise and self.contract.op.is_gradient(output) and np.isinf(shares).any():
-                steep = np.isinf(shares) & (_FACTORS * self._slopes[output] >= dtype.largest)
-                shares[steep] = 0
+            if self.pointwise and self.contract.op.is_gradient(output) and shares.max() > beyond:
+                reach = np.fmax(reach, _FACTORS * self._slopes[output])
             return np.where(reach < dtype.largest, shares, 0.0)
 
     @cached_property

@@ -11,6 +11,13 @@ kernels:
     requires: rows <= 3 and cols <= 256
     cases: [{rows: 3, cols: 256}]
     claims: {max_normwise: 1e-3, baseline: {of: refs.py:row_sum}}
+  floor:
+    op: floor
+    entry: torch.floor
+    gradients: [x]
+    requires: n <= 300
+    cases: [{n: 256}]
+    claims: {max_normwise: 1e-6}
   relu_in_place:
     op: relu
     entry: relu_in_place

@@ -53,6 +53,12 @@ kernels:
     dtype: bf16
     requires: rows <= 3 and cols <= 600
     cases: [{rows: 3, k: 600, cols: 600}]
+  ignored_labels_by_a_mask:
+    op: {backward: cross_entropy}
+    entry: cross_entropy
+    params: {reduction: {value: none}}
+    args: [logits, labels, d_out, d_logits]
+    inputs: {logits: {domain: [-8, 8]}}
   bias_alone: {op: {backward: layer_norm}, entry: bias, args: [d_out, d_bias]}
   of_a_map:
     op:

@@ -9,7 +9,7 @@ defaults:
   claims: {max_absolute: 0}
 kernels:
   ${ENTRY}:
-    matrix: {ENTRY: [sound, short_counter, capped_grid, float_count, two_tails]}
+    matrix: {ENTRY: [sound, short_counter, capped_grid, float_count, two_tails, past_the_grid]}
     entry: ${ENTRY}
     op: {like: max, reference: refs.py:top, shapes: [{rows: 4, cols: 32}], hard: [{rows: 4, cols: 7}]}
   short_counter_as_promised:

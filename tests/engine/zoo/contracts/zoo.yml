@@ -12,6 +12,7 @@ kernels:
       NAME: [neg, all_nan, one_wrong_element, rarely_unstable, writes_past_the_end,
              writes_before_the_start, accumulates, changes_its_input, tampers_with_numpy, slow,
              raises, crashes, needs_a_package, sees_no_token]
+  noisy: {entry: noisy, claims: {max_relative: 0.05}, relative_floor: 1e-30}
   zeroed: {entry: accumulates, zeroed: [out]}
   in_place: {entry: in_place, args: [x], inplace: {out: x}}
   waived: {entry: changes_its_input, waive: {memory: callers expect it, stress: no longer needed}}
