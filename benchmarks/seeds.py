@@ -1,6 +1,6 @@
 """Whether sound kernels pass whatever inputs are drawn, and how close they come to failing.
 
-python benchmarks/seeds.py [--seeds 20] [--only shipped|twins|reported] [--backend wgpu]
+python benchmarks/seeds.py [--seeds 20] [--only shipped|twins|reported|gradients] [--backend wgpu]
 """
 
 import argparse
@@ -14,9 +14,10 @@ from kernel_ledger.ledger.diff import share
 from kernel_ledger.ledger.plan import plan_checkout
 
 SETS = {
-    "shipped": (ROOT, "*"),
-    "twins": (ROOT / "tests/faults", "*_sound"),
-    "reported": (ROOT / "tests/reported", "*_sound"),
+    "shipped": (ROOT, ["*"]),
+    "twins": (ROOT / "tests/faults", ["*_sound"]),
+    "reported": (ROOT / "tests/reported", ["*_sound"]),
+    "gradients": (ROOT / "tests/called/autograd", ["sound", "row_sum_f16"]),
 }
 
 
@@ -30,8 +31,8 @@ def main():
     args = parser.parse_args()
 
     def judge(title, seed):
-        folder, pattern = SETS[title]
-        judged = run(*plan_checkout(folder), Options(seed=seed), [pattern], args.backend)
+        folder, patterns = SETS[title]
+        judged = run(*plan_checkout(folder), Options(seed=seed), patterns, args.backend)
         misses = [f"{r.kernel} {r.label}" for r in judged.failures]
         print(
             f"{title}, seed {seed}: {judged.verdict}", *misses, *judged.results.errors, flush=True

@@ -90,7 +90,8 @@ def test_an_offset_that_wraps_is_found_by_a_repeated_case_and_by_its_replay(past
 
 def test_a_backward_pass_is_judged_there_but_for_what_sums_every_row(past_a_lower_limit):
     assert not past_a_lower_limit("wrapped_norm")[0].holds
-    tally, not_tried = past_a_lower_limit("norm")
+    assert past_a_lower_limit("norm")[0].holds
+    tally, not_tried = past_a_lower_limit("norm_both_ways")
     assert tally.holds and any("the value of d_weight" in reason for reason in not_tried)
 
 
