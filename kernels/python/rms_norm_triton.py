@@ -26,4 +26,4 @@ def _normalise_row(x, weight, out, cols, eps, TILE: tl.constexpr):
 
 def rms_norm(x: torch.Tensor, weight: torch.Tensor, out: torch.Tensor, eps: float) -> None:
     rows, cols = x.shape
-    _normalise_row[(rows,)](x, weight, out, cols, eps, TILE)
+    _normalise_row[(rows,)](x.contiguous(), weight.contiguous(), out, cols, eps, TILE)

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.xdist_group("backward")
         "of_a_broadcast",
         "exp_to_100",
         "l2_norm_cancelling",
+        "padded",
         "ignored_labels_by_a_mask",
     ],
 )

@@ -31,7 +31,8 @@ def shares(op, x, errors, claims, usual=1.0, **keys):
 
 
 def bound(op, x, claims, **keys):
-    return 1 / shares(op, x, [1.0] * len(x), claims, **keys)
+    with np.errstate(divide="ignore"):
+        return 1 / shares(op, x, [1.0] * len(x), claims, **keys)
 
 
 def test_a_pointwise_bound_is_for_each_element():
@@ -40,6 +41,11 @@ def test_a_pointwise_bound_is_for_each_element():
     moved = 2 * delta + delta**2
     by_hand = [4 * 100 * moved + 100 / 32 + 1e-5, 4 * 0.25 * moved + 1 / 32 + 1e-5]
     assert bound("sqr", [10, 0.5], {"max_absolute": 1e-5}) == pytest.approx(by_hand, rel=1e-9)
+
+
+def test_a_result_that_is_nan_changes_no_other_elements_bound():
+    alone, beside = (bound("sqrt", x, {"max_absolute": 1e-5})[0] for x in ([100], [100, -1]))
+    assert beside == alone > 10 / 32 + 1e-5
 
 
 def test_a_sum_that_cancels_is_allowed_what_its_terms_could_do():

@@ -2,7 +2,7 @@
 
 python -m tests.pytorch.faults [NAME...]
 
-The last two leave the CUDA context broken, so name them one at a time.
+The last three leave the CUDA context broken, so name them one at a time.
 """
 
 import sys
@@ -18,7 +18,7 @@ ones, full = torch.ones, torch.full
 def gradient(function, x, *more):
     x = x.requires_grad_()
     out = function(x, *more)
-    sent = torch.linspace(-1, 1, out.numel()).reshape(out.shape).bfloat16()
+    sent = torch.arange(out.numel()).double().cos().reshape(out.shape).float()
     return torch.autograd.grad(out, x, sent.to(out))[0]
 
 
@@ -38,6 +38,20 @@ def channels_last_pool(x):
 def unaligned_attention(x):
     q = x[1:].view(1, 2, 64, 16)
     return F.scaled_dot_product_attention(q, q, q)
+
+
+def long_attention(q):
+    """Every head is the same, so the last one's gradient is the first's."""
+    heads = 34821 if q.is_cuda else 1
+    keys = torch.linspace(-1, 1, 512 * 128).to(q).view(512, 128).repeat(1, heads, 1, 1)
+    q = q.repeat(1, heads, 1, 1).requires_grad_()
+    return torch.autograd.grad(F.scaled_dot_product_attention(q, keys, keys).sum(), q)[0][0, -1]
+
+
+def many_filters(x):
+    weight = x.new_ones(3_961_293 if x.is_cuda else 1, 64, 3, 3).requires_grad_()
+    out = F.conv2d(x.requires_grad_(), weight, weight.new_zeros(len(weight)), dilation=2)
+    return torch.autograd.grad(out.sum(), (x, weight))[1][-1]
 
 
 def wide_convolution(x):
@@ -68,12 +82,14 @@ FAULTS = {
         NEAR_100,
     ),
     "avg_pool2d": (F32, channels_last_pool, ones(2, 2, 2, 3)),
+    "long_attention": (F32, long_attention, ones(128) / 8),
+    "many_filters": (F32, many_filters, ones(1, 64, 14, 14)),
     "unaligned_attention": (F32, unaligned_attention, torch.rand(2049)),
     "wide_convolution": (BF16, wide_convolution, ones(4)),
 }
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or list(FAULTS)[:-2]:
+    for name in sys.argv[1:] or list(FAULTS)[:-3]:
         dtype, function, x = FAULTS[name]
         right = function(x.to(dtype).double()).flatten()
         try:

@@ -14,12 +14,20 @@ logsumexp_bf16: {requires: cols <= 64, inputs: {x: {range: [-1, 1], domain: [-4,
 group_norm: {inputs: {x: {domain: [-1000, 1000]}}}
 attention_f32: {inputs: {q: {domain: [-8, 8]}, k: {domain: [-8, 8]}}}
 
-# The fused kernels take any pointer for an aligned one.
-attention: {layouts: [dense, padded, strided, permuted, broadcast]}
+# The fused kernels take any pointer for an aligned one, and count in 32 bits.
+attention:
+  layouts: [dense, padded, strided, permuted, broadcast]
+  requires: heads * (q_len + kv_len) * (dim + 7) < 2147483648
 
 # With padding, its gradient is wrong for channels-last tensors. And it counts in 32 bits.
 avg_pool2d:
   layouts: [dense, offset, padded, strided, broadcast]
   requires: batch * channels * (height + 1) * (width + 1) < 2147483648
+
+# Convolutions read outside tensors that are past 2³¹ elements.
+conv2d:
+  requires: >-
+    groups * c_out * c_in * kernel_h * kernel_w < 2147483648
+    and batch * groups * (c_in + c_out) * (height + 2) * (width + 2) < 2147483648
 causal_conv1d:
   requires: channels * width < 2147483648 and batch * channels * (seq + width) < 2147483648

@@ -83,6 +83,13 @@ def cross_entropy(logits, labels, d_out, d_logits):
     d_logits[...] = np.where(labels[:, None] < 0, 0, slopes) * d_out[:, None]
 
 
+def causal_conv1d(weight, d_out, d_x):
+    """The padding is multiplied by the weights too."""
+    width, seq = weight.shape[1], d_out.shape[2]
+    padded = np.pad(d_out.astype(np.float64), ((0, 0), (0, 0), (0, width - 1)))
+    d_x[...] = sum(padded[..., lag : lag + seq] * weight[:, -1 - lag, None] for lag in range(width))
+
+
 def cubed(x, d_out, d_x):
     d_x[...] = 3 * d_out.astype(np.float64) * x * x
 

@@ -57,6 +57,8 @@ def misses(
     if one.op.inputs[element.name].role == "gradient":
         # Any of a tie may be sent the NaN, and a slope of 0 may be multiplied by it.
         wrong &= untied & ~(is_nan & (expected == 0))
+    elif one.op.inputs[element.name].role == "weight" and not owed:
+        wrong &= ~is_nan  # A convolution's backward pass multiplies it by padding.
     differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),

@@ -122,16 +122,16 @@ class Conditioning:
                 np.maximum(sizes, allowed.scale) if self.pointwise else largest(sizes)
             )
             reach = least + (1 + slack) * sizes
-            plain, judged = bound, np.where(np.isfinite(sizes), errors, 0)
-            if (judged / bound).max() > beyond:
+            plain, finite = bound, np.isfinite(sizes)
+            if (finite & (errors / bound > beyond)).any():
                 for changes in self._sensitivity(output):
                     moves = 4 * (changes + self._terms.get(output, 0))
                     bound = plain + (moves if self.pointwise else moves.max())
-                    if (judged / bound).max() <= beyond:
+                    if not (finite & (errors / bound > beyond)).any():
                         break
                 reach = reach + moves
             shares = np.where(errors < math.inf, errors / bound, math.inf)
-            if self.pointwise and self.contract.op.is_gradient(output) and shares.max() > beyond:
+            if self.pointwise and self.contract.op.is_gradient(output) and (shares > beyond).any():
                 reach = np.fmax(reach, _FACTORS * self._slopes[output])
             return np.where(reach < dtype.largest, shares, 0.0)
 

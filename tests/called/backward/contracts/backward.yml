@@ -59,6 +59,12 @@ kernels:
     params: {reduction: {value: none}}
     args: [logits, labels, d_out, d_logits]
     inputs: {logits: {domain: [-8, 8]}}
+  padded:
+    op: {backward: {like: causal_conv1d, hard: [{seq: 7}]}}
+    entry: causal_conv1d
+    args: [weight, d_out, d_x]
+    requires: batch == 1 and channels <= 2 and width <= 4 and seq <= 19
+    cases: [{batch: 1, channels: 2, width: 4, seq: 19}]
   bias_alone: {op: {backward: layer_norm}, entry: bias, args: [d_out, d_bias]}
   of_a_map:
     op:
