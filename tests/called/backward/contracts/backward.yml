@@ -60,7 +60,7 @@ kernels:
     args: [logits, labels, d_out, d_logits]
     inputs: {logits: {domain: [-8, 8]}}
   padded:
-    op: {backward: {like: causal_conv1d, hard: [{seq: 7}]}}
+    op: {backward: causal_conv1d}
     entry: causal_conv1d
     args: [weight, d_out, d_x]
     requires: batch == 1 and channels <= 2 and width <= 4 and seq <= 19
