@@ -49,6 +49,7 @@ from kernel_ledger.ops.model import gradient_of
 NAN, LARGE, LARGE_NEGATIVE, ZERO = 0xFF, 0x7B, 0xFB, 0x00
 
 MAX_SCRATCH_ELEMENTS = 2**28
+_CACHED = 2**18  # bytes that are compared at a time
 
 
 @dataclass(frozen=True)
@@ -213,10 +214,10 @@ class BoundCase:
         self.steps = dispatches(contract, self.case, placements)
         for name, members in buffers_of(contract, placements).items():
             self._add(name, {member: placements[member] for member in members}, dtypes)
-        for name, array in given.items():
-            self._frames[name].put(array)
         starts = {name: self._starts[k] for name, k in self._homes.items() if k in self._starts}
         self.run = self.kernel.program.bind(self.steps, self.tensors | self._starts | starts)
+        for name, array in given.items():  # last, since a case that can't be launched is large
+            self._frames[name].put(array)
 
     def launch(self, fill: Fill) -> LaunchResult:
         self.upload(fill, self._frames)
@@ -315,8 +316,11 @@ class BoundCase:
         start, size = frame.tensor.offset, frame.tensor.dtype.size
 
         def first_change(begin: int, end: int) -> int | None:
-            changed = after[begin:end] != frame.image[begin:end]
-            return (begin + int(changed.argmax()) - start) // size if changed.any() else None
+            for at in range(begin, end, _CACHED):
+                part = slice(at, min(at + _CACHED, end))
+                if (changed := after[part] != frame.image[part]).any():
+                    return (at + int(changed.argmax()) - start) // size
+            return None
 
         rights = round_up(frame.end, frame.granule)
         if (place := first_change(rights, frame.region.stop)) is not None:

@@ -53,6 +53,12 @@ class Reference:
             given |= self.pack({k: floats.rounded(results[k], dtypes[k]) for k in saved}, values)[0]
         return given, seen
 
+    def given(self, tensors: Tensors, values: Values) -> Tensors:
+        """The first half of `encode`, which for most kernels takes no work."""
+        inputs = self.contract.inputs
+        plain = inputs.keys() == tensors.keys() and not any(one.encode for one in inputs.values())
+        return tensors if plain else self.encode(tensors, values)[0]
+
     def pack(self, tensors: Tensors, values: Values) -> tuple[dict[str, Array], dict[str, Array]]:
         """As `encode`, for just these tensors."""
         given, seen = dict(tensors), {}

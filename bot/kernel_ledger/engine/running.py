@@ -119,17 +119,26 @@ class CaseRunner:
                 judge.observe(result)
 
     def attempt(
-        self, planned: Planned, inputs: Tensors | None = None, runs: int = 1
+        self,
+        planned: Planned,
+        inputs: Tensors | None = None,
+        runs: int = 1,
+        seen: Tensors | None = None,
     ) -> CaseResult | None:
         """Launch a case, on its own inputs or on those given. A hard case is launched once.
 
         A stated case must be launchable. Any other is left out if it isn't.
+        A caller that has worked out what is `seen` may spare a second copy.
         """
         case = planned.case
         self.announce(case)
         special = inputs is not None or case.family != UNIFORM or bool(case.point)
         inputs = self.maker.make(case) if inputs is None else inputs
-        given, seen = self.reference.encode(inputs, case.values)
+        given: Tensors
+        if seen is None:
+            given, seen = self.reference.encode(inputs, case.values)
+        else:
+            given = self.reference.given(inputs, case.values)
         try:
             with self.kernel.bind(case, given) as bound:
                 found = fills.check(bound, self._fills(planned))

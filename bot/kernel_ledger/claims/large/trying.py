@@ -65,12 +65,10 @@ def try_case(runner: CaseRunner, case: Case) -> Outcome | None:
         expected = reference.expected(seen, judged.values)
     if blocks:
         inputs = blocks.repeated(inputs)
-    else:
-        seen = {}  # The launch makes its own copy.
 
     try:
         with runner.clock.apart():
-            launched = runner.attempt(Planned(case, "family", stress=True), inputs)
+            launched = runner.attempt(Planned(case, "family", stress=True), inputs, seen=seen)
             took = runner.clock.kernel_spent
     except RaisedError as error:
         if is_out_of_memory(str(error)) or _LAUNCH_LIMIT.search(str(error)):
@@ -89,7 +87,7 @@ def try_case(runner: CaseRunner, case: Case) -> Outcome | None:
     del inputs
     (outputs,) = launched.runs
     planned = replace(launched.planned, case=judged)
-    result = replace(launched, planned=planned, seen=seen or launched.seen)
+    result = replace(launched, planned=planned)
     del launched
 
     def outcomes() -> Iterator[Outcome]:
