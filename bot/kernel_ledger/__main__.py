@@ -1,5 +1,21 @@
-"""`python -m kernel_ledger`."""
+"""`kernel-ledger`, and `python -m kernel_ledger`: what must be set before anything is imported."""
 
-from kernel_ledger.cli import main
+import gc
+import os
 
-main()
+
+def main() -> None:
+    # Looking for plug-ins reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # What a command builds lives until it ends, so frequent collections would find nothing.
+    gc.set_threshold(100_000)
+    from kernel_ledger import cli
+
+    try:
+        cli.main()
+    finally:
+        gc.freeze()  # or Python would search it all once more on the way out
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,6 @@
 """The ledger and the check, for a dispatcher or a test suite.
 
-Every process of the package imports this module, so it imports the rest only when it is called.
+It imports the rest only when it is called, so that a dispatcher pays for no more than it uses.
 """
 
 from __future__ import annotations

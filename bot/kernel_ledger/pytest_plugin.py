@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from kernel_ledger.api import check
-
 if TYPE_CHECKING:
     from kernel_ledger.contracts.reading import Contracts
 
@@ -55,6 +53,8 @@ class Kernel(pytest.Item):
         self.root, self.line, self.mistake = root, line, mistake
 
     def runtest(self) -> None:
+        from kernel_ledger.api import check
+
         if self.mistake:
             pytest.fail(f"{self.path.name}:{self.line}: {self.mistake}", pytrace=False)
         if not (report := check(self.name, root=self.root)):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-import os
 import signal
 import sys
 from typing import Annotated
@@ -53,10 +51,6 @@ def _options(
 
 
 def main() -> None:
-    # Looking for plug-ins reads every installed package's metadata.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    # What a command builds lives until it ends, so frequent collections would find nothing.
-    gc.set_threshold(100_000)
     # A cancelled job should unwind, so that no worker keeps the GPU.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     from kernel_ledger.core.problems import CheckError
@@ -67,5 +61,3 @@ def main() -> None:
     except CheckError as error:
         print(f"error: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)
-    finally:
-        gc.freeze()  # or Python would search it all once more on the way out

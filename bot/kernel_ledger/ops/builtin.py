@@ -53,10 +53,20 @@ def code_digest(module: str, name: str) -> str:
     """
     reached, spelled = [(module, name)], []
     for home, defined in reached:
-        for statement in _definitions(home).get(defined, ()):
-            spelled.append(_spell(statement))
-            reached += [n for n in dict.fromkeys(_uses(home, statement)) if n not in reached]
+        for spelling, uses in _read(home, defined):
+            spelled.append(spelling)
+            reached += [one for one in uses if one not in reached]
     return digest(*spelled)
+
+
+@cache
+def _read(module: str, name: str) -> list[tuple[object, list[_Name]]]:
+    """Each statement that makes a name: as it is spelt, and the names that it uses."""
+    found = []
+    for statement in _definitions(module).get(name, ()):
+        nodes: list[ast.AST] = []
+        found.append((_spell(statement, nodes), list(dict.fromkeys(_uses(module, nodes)))))
+    return found
 
 
 @cache
@@ -86,9 +96,9 @@ def _made(statement: ast.stmt) -> Iterator[tuple[str, ast.stmt]]:
             yield from ((name, statement) for name in _names(target))
 
 
-def _uses(module: str, statement: ast.stmt) -> Iterator[_Name]:
+def _uses(module: str, nodes: list[ast.AST]) -> Iterator[_Name]:
     package = module.rpartition(".")[0]
-    for node in _walk(statement):
+    for node in nodes:
         match node:
             case ast.Name(id=name):
                 yield module, name
@@ -113,15 +123,8 @@ def _parts(node: ast.AST) -> Iterator[tuple[str, Any]]:
             yield key, part
 
 
-def _walk(part: object) -> Iterator[ast.AST]:
-    for node in part if isinstance(part, list) else [part]:
-        if isinstance(node, ast.AST):
-            yield node
-            for _, inner in _parts(node):
-                yield from _walk(inner)
-
-
-def _spell(part: object) -> object:
+def _spell(part: object, met: list[ast.AST]) -> object:
     if isinstance(part, ast.AST):
-        return type(part).__name__, [(key, _spell(inner)) for key, inner in _parts(part)]
-    return list(map(_spell, part)) if isinstance(part, list) else part
+        met.append(part)
+        return type(part).__name__, [(key, _spell(inner, met)) for key, inner in _parts(part)]
+    return [_spell(one, met) for one in part] if isinstance(part, list) else part
