@@ -17,7 +17,6 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from kernel_ledger.engine.memory import CALM
 
 from kernel_ledger.backends.base import KernelError
 from kernel_ledger.backends.wgpu import WGPU
@@ -28,6 +27,7 @@ from kernel_ledger.claims.parity import Parity
 from kernel_ledger.core import floats
 from kernel_ledger.core.problems import CheckError
 from kernel_ledger.engine.clock import Clock
+from kernel_ledger.engine.fills import CALM
 from kernel_ledger.engine.job import Job, Options
 from kernel_ledger.engine.launching import LoadedKernel
 from kernel_ledger.engine.pool import run_jobs
@@ -128,7 +128,7 @@ def write(root, head, contract, mutant):
 
 def allclose(root, contract, context):
     """The usual test. Raises KernelError or CheckError if the mutant does not compile."""
-    plain = replace(contract, edges=())
+    plain, (output, *_) = replace(contract, edges=()), contract.op.outputs
     stated = Cases(plain).stated
     case = max((c for c in stated if c.work <= 2**21), key=lambda c: c.work, default=stated[0])
     reference = Reference(root, plain, Clock())
@@ -137,10 +137,10 @@ def allclose(root, contract, context):
         closing(LoadedKernel(root, plain, context, Clock())) as kernel,
         kernel.bind(case, given) as stage,
     ):
-        got = floats.widened(stage.launch(CALM).outputs["out"])
-    claims = (tightest(plain, metric, "out") for metric in ("max_relative", "max_absolute"))
+        got = floats.widened(stage.launch(CALM).outputs[output])
+    claims = (tightest(plain, metric, output) for metric in ("max_relative", "max_absolute"))
     relative, absolute = (claim.bound if claim else 0 for claim in claims)
-    return np.allclose(got, reference.expected(seen, case.values)["out"], relative, absolute)
+    return np.allclose(got, reference.expected(seen, case.values)[output], relative, absolute)
 
 
 def main():
