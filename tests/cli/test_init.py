@@ -66,3 +66,9 @@ def test_an_error_changes_nothing(repo, args, said):
 
     assert (outcome.code, repo.git("status", "--porcelain")) == (2, "")
     assert said in outcome.output
+
+
+def test_an_op_with_several_outputs_is_left_to_the_author(repo):
+    repo.write("k.wgsl", SHADER.replace("RESULT", "v"))
+    outcome = repo.run("init", "k.wgsl", "--op", "topk")
+    assert outcome.code == 2 and "`kernel-ledger ops topk`" in outcome.output

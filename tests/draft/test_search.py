@@ -5,11 +5,12 @@ import pytest
 from kernel_ledger.core.tree import DiskTree
 from kernel_ledger.draft.readings import readings
 from kernel_ledger.draft.runner import DraftRunner
-from kernel_ledger.draft.search import find_launch
+from kernel_ledger.draft.search import _telling_cases, find_launch
 from kernel_ledger.draft.source import read_source
 from kernel_ledger.engine.job import Options
 from kernel_ledger.engine.pool import Session
 from kernel_ledger.ops.catalogue import CATALOGUE
+from tests.trees import contract_of
 
 KERNEL = """
 @group(0) @binding(0) var<storage, read> foo: array<ELEMENT>;
@@ -101,3 +102,9 @@ def test_a_dropped_tail_is_not_excused_and_gets_the_kernels_own_grid(search):
 
     assert (found.works, found.keys["grid"].text) == (False, "[ceil(n / 256)]")
     assert "requires" not in found.keys
+
+
+def test_an_op_of_many_sizes_gets_cases_with_every_axis_long():
+    args = ["q", "k", "v", "out"]
+    cases = _telling_cases(contract_of(op="gqa_attention", args=args, grid=[1]))
+    assert all(max(case.sizes[size] for case in cases) > 1000 for size in cases[0].sizes)

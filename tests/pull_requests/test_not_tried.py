@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pull_requests.gate import BRANCHED_WGSL, NEGATE, SQUARE, SQUARE_PY, contract
+from tests.pull_requests.gate import BRANCHED_WGSL, NEGATE, NEGATE_WGSL, SQUARE, SQUARE_PY, contract
 
 SECOND = "@compute @workgroup_size(1) fn second() { out[0] = helper(); }\n"
 HELPER = "fn helper() -> f32 { return 1.0; }\n"
@@ -85,3 +85,11 @@ def test_python_kernels_are_listed_too(gate):
     triton = "import triton\n@triton.jit\ndef kernel(x): pass\n"
     files = {"k.py": SQUARE_PY + other.replace("= x", "= 0"), "t.py": triton, "tool.py": "pass"}
     assert [one[:2] for one in listed(gate.propose(files))] == [("k.py", 3), ("t.py", None)]
+
+
+def test_a_refused_kernel_is_not_also_blamed_for_what_the_base_could_not_launch(gate):
+    shader = NEGATE_WGSL.replace("size(64)", "size(1)")
+    gate.base(contract(NEGATE, grid=["n"], requires=None) | {"k.wgsl": shader})
+    outcome = gate.propose({"k.wgsl": shader.replace("-x", "x")})
+    assert outcome.code == 1 and "can't launch" in outcome.output
+    assert outcome.results["loosenings"] == []

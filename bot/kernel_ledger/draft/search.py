@@ -161,7 +161,8 @@ class _Attempt:
 def _telling_cases(contract: Contract) -> tuple[Case, ...]:
     """Every axis of some length; each one long by itself, which shows its step; and all short."""
     op, cases = contract.op, Cases(contract)
-    middling = dict(zip(op.sizes, _MIDDLING[len(op.sizes)], strict=True))
+    lengths = _MIDDLING.get(len(op.sizes)) or (*[2] * (len(op.sizes) - 4), *_MIDDLING[4])
+    middling = dict(zip(op.sizes, lengths, strict=True))
     long = [{**op.small, size: _LONG} for size in op.sizes]
     shapes: list[Values] = [middling, *long, op.small, dict.fromkeys(op.sizes, 1)]
     found: dict[str, Case] = {}

@@ -35,6 +35,9 @@ class Binding:
 
 def bindings(source: Source, op: Op, buffers: Sequence[Parameter]) -> list[Binding]:
     """The likeliest first. Where the names leave no doubt, there is only one."""
+    if "out" not in op.outputs:
+        remedy = f"write the contract by hand, from `kernel-ledger ops {op.name}`"
+        raise CheckError(f"{op.name} has several outputs, and `init` places one; {remedy}")
     fitting = _placements(op, buffers) if len(buffers) <= MOST_BUFFERS else ()
     ranked = sorted(((_cost(op, buffers, one), one) for one in fitting), key=lambda pair: pair[0])
     # A buffer that is only read can't be left out of a shader's bind group.

@@ -18,10 +18,12 @@ _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".py")
 def lost_checks(plan: Plan, results: Results) -> Iterator[Loosening]:
     """Nothing tells a later kernel from the one that a reviewer saw, so each names its revision."""
     excuses = {(trace.kernel, trace.device): trace for trace in results.base_traces}
+    # A kernel that is refused is not compared with the base's, so nothing could excuse its gaps.
+    refused = {(one.kernel, one.device) for one in results.records if one.result == "fail"}
     for trace in results.traces:
         if change := plan.change_of(trace.kernel):
-            excuse = excuses.get((trace.kernel, trace.device))
-            yield from _gaps(plan, change, trace, excuse)
+            if (key := (trace.kernel, trace.device)) not in refused:
+                yield from _gaps(plan, change, trace, excuses.get(key))
             yield from _reference_data(plan, change, trace)
             yield from _build_data(plan, change, trace)
     for record in results.base_records:
