@@ -54,11 +54,11 @@ def misses(
     ties = Ties(draw.runner.reference, draw.seen, draw.case.values, draw.expected)
     untied = ~ties.marks(one.output).ravel()
     dropped &= untied
-    if one.op.inputs[element.name].role == "gradient":
-        # Any of a tie may be sent the NaN, and a slope of 0 may be multiplied by it.
-        wrong &= untied & ~(is_nan & (expected == 0))
-    elif one.op.inputs[element.name].role == "weight" and not owed:
-        wrong &= ~is_nan  # A convolution's backward pass multiplies it by padding.
+    if one.op.is_gradient(one.output):
+        role = one.op.inputs[element.name].role
+        # A slope of 0 may be multiplied by the NaN; and padding by a weight, as in a convolution.
+        wrong &= ~(is_nan & ((expected == 0) | (role == "weight")))
+        wrong &= untied | (role != "gradient")  # Any of a tie may be sent it.
     differs = wrong & depends & owed & ~_excused(level, one, is_float, is_nan)
     for faulty, fault, holds_at in (
         (wrong & ~depends, "is wrong, though it does not depend on that element", NONE),
