@@ -3,6 +3,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start thousands of processes: none should compile the package, or spin idle threads.
+unexport PYTHONDONTWRITEBYTECODE
+test quick: export OPENBLAS_NUM_THREADS = 1
+
 .PHONY: check test quick lint setup
 
 check: setup  ## Measure the shipped WGSL kernels.

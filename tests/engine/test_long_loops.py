@@ -4,6 +4,8 @@ import pytest
 
 from tests.repository import Repository
 
+pytestmark = pytest.mark.xdist_group("loops")
+
 
 @pytest.fixture(scope="module")
 def checked(tmp_path_factory):

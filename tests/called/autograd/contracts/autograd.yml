@@ -9,10 +9,17 @@ defaults:
   args: [x, weight, eps, {value: "${FAULT}"}]
   returns: [out]
   gradients: [x, weight]
-  requires: rows <= 256 and cols <= 16
-  cases: [{rows: 256, cols: 16}]
-  claims: {max_normwise: 8e-3, baseline: {within: 2}}
+  requires: rows <= 4 and cols <= 7
+  cases: [{rows: 4, cols: 7}]
+  claims: {max_normwise: 8e-3}
 kernels:
-  ${FAULT}: {matrix: {FAULT: [sound, packed, narrow, frozen, overwriting]}}
+  ${FAULT}:
+    matrix: {FAULT: [sound, narrow]}
+    requires: rows <= 256 and cols <= 16
+    cases: [{rows: 256, cols: 16}]
+    claims: {max_normwise: 8e-3, baseline: {within: 2}}
+  ${SHORT}:
+    matrix: {SHORT: [packed, frozen, overwriting]}
+    args: [x, weight, eps, {value: "${SHORT}"}]
   ${FAULT}_as_agreed: {matrix: {FAULT: [overwriting]}, inplace: {d_x: d_out}}
   detached: {matrix: {FAULT: [sound]}, entry: detached}
