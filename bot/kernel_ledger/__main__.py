@@ -8,7 +8,7 @@ def main() -> None:
     # Looking for plug-ins reads every installed package's metadata.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # What a command builds lives until it ends, so frequent collections would find nothing.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     from kernel_ledger import cli
 
     try:

@@ -4,7 +4,9 @@ import pytest
 
 from kernel_ledger.contracts import revision
 from kernel_ledger.contracts.reading import read_contracts
-from kernel_ledger.ledger.plan import plan_checkout
+from kernel_ledger.core.fingerprint import Deferred
+from kernel_ledger.ledger.plan import plan, plan_checkout
+from kernel_ledger.ledger.verdict import Measurement, judge
 from tests.repository import Repository
 from tests.trees import MemoryTree
 
@@ -39,6 +41,10 @@ def revision_of(files):
     return found.revisions["k"]
 
 
+def is_planned(files, base=()):
+    return "k" in plan(MemoryTree(FILES | files), MemoryTree(FILES | dict(base))).kernels
+
+
 def edited(old, new):
     assert old in FILES["contracts/k.yml"]
     return {"contracts/k.yml": FILES["contracts/k.yml"].replace(old, new)}
@@ -62,6 +68,7 @@ def edited(old, new):
 )
 def test_all_that_a_result_rests_on_is_in_its_revision(files):
     assert revision_of(files) != revision_of({})
+    assert is_planned(files)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +95,21 @@ def test_all_that_a_result_rests_on_is_in_its_revision(files):
 )
 def test_how_a_file_was_saved_or_spelt_is_not(files):
     assert revision_of(files) == revision_of({})
+    assert not is_planned(files)
+
+
+def test_a_define_that_turns_from_an_integer_to_a_float_is_a_change():
+    whole, real = (
+        edited("source: k.wgsl", f"source: k.wgsl\n    defines: {{A: {value}}}")
+        for value in (2, 2.0)
+    )
+    assert is_planned(real, whole)
+
+
+def test_a_change_to_no_kernel_is_judged_with_no_op_hashed(monkeypatch):
+    monkeypatch.setattr(Deferred, "text", property(lambda self: pytest.fail("it was hashed")))
+    planned = plan(MemoryTree(FILES | {"README.md": "new"}), MemoryTree(FILES))
+    assert judge(planned, Measurement(), planned.kernels).verdict == "pass"
 
 
 def test_a_new_protocol_changes_every_revision(monkeypatch):

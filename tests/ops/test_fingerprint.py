@@ -16,7 +16,7 @@ from tests.repository import ROOT
 PRINT = """
 import json, sys
 from kernel_ledger.ops.catalogue import CATALOGUE
-print(json.dumps({name: op.fingerprint.digest for name, op in CATALOGUE.items()}))
+print(json.dumps({name: op.fingerprint.digest.text for name, op in CATALOGUE.items()}))
 assert "numpy" not in sys.modules
 """
 FORMULAS = {name for name, op in CATALOGUE.items() if op.formula}
@@ -60,7 +60,9 @@ def test_an_edit_to_a_references_code_changes_the_ops_that_reach_it(
     assert edited.read_text().count(old) == 1
     edited.write_text(edited.read_text().replace(old, new))
     after = json.loads(subprocess.check_output([sys.executable, "-c", PRINT], cwd=tmp_path))
-    assert {name for name, op in CATALOGUE.items() if op.fingerprint.digest != after[name]} == stale
+    assert {
+        name for name, op in CATALOGUE.items() if op.fingerprint.digest.text != after[name]
+    } == stale
 
 
 def test_code_has_the_same_hash_on_every_python(tmp_path, monkeypatch):

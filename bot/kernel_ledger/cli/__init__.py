@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from kernel_ledger.cli import check, explain, init, inspect, lint, publish, reseed
 
-app = typer.Typer(
-    help="Measure GPU kernels against their accuracy claims, and keep the evidence in git.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     check.check,
     check.seed,
     inspect.status,
@@ -29,8 +24,7 @@ for command in (
     inspect.schema,
     publish.publish,
     reseed.reseed,
-):
-    app.command()(command)
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -41,13 +35,27 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     pass
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Measure GPU kernels against their accuracy claims, and keep the evidence in git.",
+        callback=_options,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    # Typer builds a parser for every flag of every command that it is given.
+    named = [command for command in _COMMANDS if arguments[:1] == [command.__name__]]
+    for command in named or _COMMANDS:
+        app.command()(command)
+    return app
 
 
 def main() -> None:
@@ -57,7 +65,7 @@ def main() -> None:
     from kernel_ledger.report.text import plain
 
     try:
-        app(prog_name="kernel-ledger")
+        _app(sys.argv[1:])(prog_name="kernel-ledger")
     except CheckError as error:
         print(f"error: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
 from kernel_ledger.backends.dispatch import (
@@ -54,18 +55,18 @@ class Step:
     defines: Mapping[str, Computed | Verbatim] = field(default_factory=dict)
     sources: tuple[int, ...] = ()  # places in `Code.sources`, where it does not take them all
 
-    @property
-    def tensors(self) -> set[str]:
-        return {leaf.name for leaf in _leaves(self.args) if isinstance(leaf, TensorName)}
+    @cached_property
+    def tensors(self) -> frozenset[str]:
+        return frozenset(leaf.name for leaf in _leaves(self.args) if isinstance(leaf, TensorName))
 
-    @property
-    def told(self) -> set[str]:
+    @cached_property
+    def told(self) -> frozenset[str]:
         """The sizes, parameters, strides and offsets that the kernel's code can see."""
         leaves = (leaf for leaf in _leaves((self.args, self.defines)) if isinstance(leaf, Computed))
-        return {name for leaf in leaves for name in leaf.expression.names}
+        return frozenset(name for leaf in leaves for name in leaf.expression.names)
 
-    @property
-    def names(self) -> set[str]:
+    @cached_property
+    def names(self) -> frozenset[str]:
         """All of those that this step depends on."""
         geometry = [*self.grid, *self.block, *filter(None, [self.shared])]
         return self.told.union(*(expression.names for expression in geometry))

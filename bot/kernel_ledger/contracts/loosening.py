@@ -20,6 +20,7 @@ from kernel_ledger.contracts.switches import switches_differ
 from kernel_ledger.core import ranges
 from kernel_ledger.core.conditions import implies
 from kernel_ledger.core.dtypes import Number
+from kernel_ledger.core.fingerprint import Deferred
 from kernel_ledger.core.includes import Function
 from kernel_ledger.core.words import some
 from kernel_ledger.ops.model import Helper, Op, Values
@@ -344,7 +345,7 @@ def _depends(change: Change) -> Iterator[Edit]:
         yield Edit("depends", f"{pattern} was removed from `depends`")
 
 
-def _launched(contracts: Contracts, name: str) -> str | None:
+def _launched(contracts: Contracts, name: str) -> Deferred | None:
     one = contracts.kernels.get(name)
     return contracts.hasher.revision(replace(one, claims=(), waive={})) if one else None
 

@@ -11,7 +11,7 @@ from kernel_ledger.contracts import matrix
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.resolve import resolve
 from kernel_ledger.contracts.resolve_claims import link
-from kernel_ledger.contracts.revision import Hasher
+from kernel_ledger.contracts.revision import Hasher, Revisions
 from kernel_ledger.contracts.schema import FileKeys
 from kernel_ledger.core import document
 from kernel_ledger.core.document import Map
@@ -32,7 +32,7 @@ Parsed = dict[tuple[str, bytes | None], list[Contract | Problem]]
 @dataclass(frozen=True)
 class Contracts:
     kernels: Mapping[str, Contract]
-    revisions: Mapping[str, str]
+    revisions: Revisions
     problems: tuple[Problem, ...]
     hasher: Hasher
 
@@ -74,7 +74,7 @@ def read_contracts(tree: Tree, parsed: Parsed | None = None) -> Contracts:
                 kernels[name] = linked
         except CheckError as error:
             problems.append(error.problem.model_copy(update={"kernel": name}))
-    return Contracts(kernels, revisions, tuple(problems), hasher)
+    return Contracts(kernels, Revisions(revisions), tuple(problems), hasher)
 
 
 def _contract_files(tree: Tree) -> list[str]:

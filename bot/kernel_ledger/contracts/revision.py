@@ -9,7 +9,7 @@ from __future__ import annotations
 import codecs
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from kernel_ledger.backends.directives import Macros
@@ -17,7 +17,7 @@ from kernel_ledger.backends.dispatch import Verbatim
 from kernel_ledger.backends.model import Code
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.core import imports
-from kernel_ledger.core.fingerprint import digest
+from kernel_ledger.core.fingerprint import Deferred, digest
 from kernel_ledger.core.includes import Closure, Function
 from kernel_ledger.core.pinned import PinnedTree
 from kernel_ledger.core.problems import CheckError, unknown
@@ -34,6 +34,26 @@ _MOST_SUGGESTIONS = 16  # Each costs a search among all the files of a folder.
 _LFS_POINTER = re.compile(rb"version \S+git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize [0-9]+\n\Z")
 
 
+class Revisions(Mapping[str, str]):
+    """By kernel. Each is worked out when it is first read."""
+
+    def __init__(self, deferred: Mapping[str, Deferred]) -> None:
+        self.deferred = deferred
+
+    def __getitem__(self, kernel: str) -> str:
+        return self.deferred[kernel].text
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.deferred)
+
+    def __len__(self) -> int:
+        return len(self.deferred)
+
+    def differ(self, kernel: str, others: Revisions, name: str) -> bool:
+        """Whether a kernel's is another than that of `name` among the others, if they have one."""
+        return self.deferred[kernel] != others.deferred.get(name)
+
+
 class Hasher:
     """Hashes the contracts of one tree, reading each file once."""
 
@@ -46,8 +66,8 @@ class Hasher:
         self._glob = cache(self.tree.glob)
         self._suggestions: dict[str, str] = {}
 
-    def revision(self, contract: Contract, others: Iterable[Contract] = ()) -> str:
-        return digest(PROTOCOL, *(self._contract(one) for one in (contract, *others)))
+    def revision(self, contract: Contract, others: Iterable[Contract] = ()) -> Deferred:
+        return Deferred(digest, PROTOCOL, *(self._contract(one) for one in (contract, *others)))
 
     def sources(self, contract: Contract) -> Sequence[str]:
         """The kernel's sources, and all that they can include or import."""
@@ -98,14 +118,15 @@ class Hasher:
     def _closure_digest(self, closure: Closure) -> str:
         return digest(closure.names, *map(self.file, closure.files))
 
-    def _contract(self, contract: Contract) -> str:
+    def _contract(self, contract: Contract) -> Deferred:
         code, (values, functions) = contract.code, contract.fingerprint
         try:
             for path in (*code.sources, *(function.path for function in functions)):
                 if self.file(path) is None:
                     message = f"{self._unknown(path)} (paths start at the repository's root)"
                     raise contract.error(message, "source" if path in code.sources else None)
-            return digest(
+            return Deferred(
+                digest,
                 values,
                 self._digest(self._compiled(code, _macros(contract))),
                 [self.function(function, code.pythonpath) for function in functions],

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from kernel_ledger.core.dtypes import DType
+from kernel_ledger.core.dtypes import DType, Number
 from kernel_ledger.core.includes import Function
 
 # As a field's metadata:
@@ -21,8 +21,32 @@ NAMED = {"spelling": str}
 EXACT = {"spelling": repr}  # where 2 and 2.0 differ, as they do in C
 
 
+class Deferred:
+    """A hash that is worked out only when it is asked for. As a part of another, it is its text.
+
+    Two that are made alike are equal unasked, so a kernel that a change leaves alone is not hashed.
+    """
+
+    def __init__(self, function: Callable[..., str], *parts: object) -> None:
+        """Parts that compare equal must hash alike: no `2.0` may stand where a `2` can."""
+        self._recipe = function, parts
+
+    @cached_property
+    def text(self) -> str:
+        function, parts = self._recipe
+        return function(*parts)
+
+    def __repr__(self) -> str:
+        return repr(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Deferred):
+            return NotImplemented
+        return self._recipe == other._recipe or self.text == other.text
+
+
 class Fingerprint(NamedTuple):
-    digest: str
+    digest: Deferred
     functions: tuple[Function, ...]  # the repository's own, in a fixed order
 
 
@@ -32,7 +56,7 @@ class Fingerprinted:
     @cached_property
     def fingerprint(self) -> Fingerprint:
         functions: list[Function] = []
-        return Fingerprint(digest(_fields(self, functions)), tuple(functions))
+        return Fingerprint(Deferred(digest, _fields(self, functions)), tuple(functions))
 
 
 def digest(*parts: object) -> str:
@@ -42,10 +66,10 @@ def digest(*parts: object) -> str:
 def _spell(value: Any, functions: list[Function]) -> object:
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, int | float):
-        return int(value) if value and value % 1 == 0 else repr(float(value))
     if isinstance(value, tuple):
         return [_spell(item, functions) for item in value]
+    if isinstance(value, Number):
+        return int(value) if value and value % 1 == 0 else repr(float(value))
     if isinstance(value, DType):
         return value.name
     if isinstance(value, Function):

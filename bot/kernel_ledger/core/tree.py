@@ -209,9 +209,9 @@ class DiskTree(Tree):
         real = self.real(path)
         if real is None or not os.path.isfile(self._prefix + real):  # noqa: PTH113
             return None
-        file = self.root / real
-        _check_size(path, file.stat().st_size, limit)
-        return file.read_bytes()
+        with open(self._prefix + real, "rb", buffering=0) as file:  # noqa: PTH123
+            _check_size(path, os.fstat(file.fileno()).st_size, limit)
+            return file.read()
 
 
 class GitTree(Tree):

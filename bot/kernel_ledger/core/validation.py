@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import (
@@ -50,13 +51,18 @@ class Keys(BaseModel):
     @classmethod
     def _spelling(cls, data: Any) -> Any:
         if isinstance(data, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = _key_names(cls)
             for key in (key for key in data if key not in known):
                 message = unknown(cls.noun, key, known)
                 if data[key] is None:
                     message += "; if it is the end of a value with a comma in it, quote that value"
                 raise PydanticCustomError("key", "{message}", {"message": message, "key": key})
         return data
+
+
+@cache
+def _key_names(keys: type[Keys]) -> dict[str, None]:
+    return dict.fromkeys(field.alias or name for name, field in keys.model_fields.items())
 
 
 _Keys = TypeVar("_Keys", bound=Keys)

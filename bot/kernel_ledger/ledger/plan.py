@@ -14,7 +14,7 @@ from kernel_ledger.contracts.comparison import Comparison
 from kernel_ledger.contracts.loosening import Change
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.promise import former_promise
-from kernel_ledger.contracts.revision import UNKNOWN
+from kernel_ledger.contracts.revision import UNKNOWN, Revisions
 from kernel_ledger.core.changes import changed_files
 from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.core.git import Git
@@ -44,7 +44,7 @@ class Snapshot:
         return self.read.kernels
 
     @property
-    def revisions(self) -> Mapping[str, str]:
+    def revisions(self) -> Revisions:
         return self.read.revisions
 
     def text(self, path: str) -> str:
@@ -76,12 +76,17 @@ class Plan:
         # Files that a measurement read, though its revision does not hold them.
         entries = (e for one in (self.base, self.head) for e in one.ledger.entries.values())
         reading = {e.kernel for e in entries if any(map(self.differs, e.opened))}
-        before, due = self.base.revisions, vouched | reading
-        revisions = self.head.revisions.items()
-        return tuple(name for name, now in revisions if now != before.get(name) or name in due)
+        due = vouched | reading
+        return tuple(name for name in self.head.contracts if name in due or self._is_new(name))
+
+    def _is_new(self, kernel: str) -> bool:
+        """Whether the head has it at a revision that the base does not have under that name."""
+        now = self.head.revisions
+        return kernel in self.head.contracts and now.differ(kernel, self.baseline.revisions, kernel)
 
     def is_revised(self, kernel: str) -> bool:
-        return self.head.revisions[kernel] != self.base_revision(kernel)
+        former = self.former_names.get(kernel, kernel)
+        return self.head.revisions.differ(kernel, self.baseline.revisions, former)
 
     def change_of(self, kernel: str) -> Change | None:
         """None unless the base and the head both have it."""
@@ -134,8 +139,7 @@ class Plan:
         return {
             path: entry
             for path, entry in self.head.ledger.entries.items()
-            if entry.revision == self.head.revisions.get(entry.kernel)
-            and entry.revision != self.baseline.revisions.get(entry.kernel)
+            if self._is_new(entry.kernel) and entry.revision == self.head.revisions[entry.kernel]
         }
 
     def standing_before(self, entry: Entry) -> Entry | None:

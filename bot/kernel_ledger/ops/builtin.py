@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from kernel_ledger.core.fingerprint import Fingerprint, Fingerprinted, digest
+from kernel_ledger.core.fingerprint import Deferred, Fingerprint, Fingerprinted, digest
 
 # A module, and a name at its top level.
 _Name = tuple[str, str]
@@ -41,7 +41,8 @@ class Builtin(Fingerprinted):
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        return Fingerprint(code_digest(self.function.__module__, self.function.__name__), ())
+        module, name = self.function.__module__, self.function.__name__
+        return Fingerprint(Deferred(code_digest, module, name), ())
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from kernel_ledger.core.dtypes import Number
 from kernel_ledger.core.expressions import Expression, Term, parse
-from kernel_ledger.core.fingerprint import Fingerprint, Fingerprinted, digest
+from kernel_ledger.core.fingerprint import Deferred, Fingerprint, Fingerprinted, digest
 from kernel_ledger.ops.builtin import code_digest
 
 T = TypeVar("T")
@@ -55,8 +55,8 @@ class Formula(Fingerprinted):
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        arithmetic = code_digest("kernel_ledger.ops.arithmetic", "compute")
-        return Fingerprint(digest(super().fingerprint.digest, arithmetic), ())
+        arithmetic = Deferred(code_digest, "kernel_ledger.ops.arithmetic", "compute")
+        return Fingerprint(Deferred(digest, super().fingerprint.digest, arithmetic), ())
 
 
 def evaluate(
