@@ -6,11 +6,13 @@ meets `base.Runtime`, and is imported only to compile or launch.
 
 from __future__ import annotations
 
-from kernel_ledger.backends import cuda, python, wgpu
+from kernel_ledger.backends import cuda, python, vulkan, wgpu
 from kernel_ledger.backends.model import Backend
 from kernel_ledger.core.devices import Platform, is_on
 
-BACKENDS: dict[str, Backend] = {one.name: one for one in (wgpu.WGPU, cuda.CUDA, python.PYTHON)}
+BACKENDS: dict[str, Backend] = {
+    one.name: one for one in (wgpu.WGPU, vulkan.VULKAN, cuda.CUDA, python.PYTHON)
+}
 
 
 def backend_for(path: str) -> Backend | None:

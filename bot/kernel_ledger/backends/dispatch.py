@@ -45,3 +45,4 @@ class Dispatch:
     shared: int = 0
     defines: Mapping[str, Number | str] = field(default_factory=dict)
     sources: tuple[int, ...] = ()  # places in `Code.sources`, where it does not take them all
+    block_axes: int = 0  # how many of `block` the contract gives

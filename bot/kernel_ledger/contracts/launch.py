@@ -81,6 +81,7 @@ class Step:
             whole(self.shared, values) if self.shared else 0,
             {name: _define(value, values) for name, value in self.defines.items()},
             self.sources,
+            len(self.block),
         )
 
 

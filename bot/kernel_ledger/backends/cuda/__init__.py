@@ -1,6 +1,6 @@
 """CUDA kernels, compiled by nvcc and launched through PyCUDA.
 
-`nvcc` and `cache` build an image, `binaries` and `lowered` read its kernels' parameters,
+`nvcc` and `images` build an image, `binaries` and `lowered` read its kernels' parameters,
 `entries` finds a kernel by name, and `arguments` packs a launch. None of them needs a GPU.
 `gpu` and `program` are the only modules that use PyCUDA.
 """

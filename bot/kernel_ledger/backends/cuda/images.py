@@ -13,9 +13,9 @@ from pathlib import Path
 
 from kernel_ledger.backends import directives
 from kernel_ledger.backends.base import KernelError, Parameter, Remark, Signature, Span, touches
+from kernel_ledger.backends.cache import Files, cached, digest
 from kernel_ledger.backends.cuda import BUILT, CUDA, CudaOptions, entries, nvcc, trace
 from kernel_ledger.backends.cuda.binaries import Parameters, cubin_parameters, ptx_parameters
-from kernel_ledger.backends.cuda.cache import Files, cached, digest
 from kernel_ledger.backends.cuda.layout import EntryPoint, Field, Number, Pointer, Struct
 from kernel_ledger.backends.cuda.lowered import Lowered, split_list
 from kernel_ledger.backends.dispatch import Dispatch
@@ -211,7 +211,7 @@ class _Joined:
             return used == self._digests(list(used))
 
         key = digest((unit, flags, include, toolchain, self._digests(self._files(macros))))
-        files = cached(key, make, current)
+        files = cached(f"cuda/{key}", make, current)
         self._used[macros] = set(filter(None, map(self._tree.real, json.loads(files["used"]))))
         cubin = files["cubin"]
         return Image(self._first, cubin, cubin_parameters(cubin), files["lowered"].decode())

@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from kernel_ledger.backends.base import Bytes, KernelError, RaisedError, UnlaunchableError
-from kernel_ledger.backends.cuda.cache import cache_folder
+from kernel_ledger.backends.cache import cache_folder
 from kernel_ledger.core.channel import Channel, GarbledError
 from kernel_ledger.core.children import Child, ChildDiedError
 from kernel_ledger.core.problems import CheckError, Model

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kernel_ledger.backends.dispatch import Argument, Arguments, Dispatch, TensorName
+from kernel_ledger.backends.layout import Type
+from kernel_ledger.backends.packing import pack
 from kernel_ledger.backends.wgpu.constants import evaluate
-from kernel_ledger.backends.wgpu.layout import Type
-from kernel_ledger.backends.wgpu.packing import pack
 from kernel_ledger.backends.wgpu.reflection import Binding, Entry, Module
 from kernel_ledger.backends.wgpu.syntax import ReadError, parse
 from kernel_ledger.core.dtypes import DType, Number
@@ -40,16 +40,6 @@ def match(module: Module, step: Dispatch, *, preprocessed: bool) -> Call:
     return Call(entry, slots, _overrides(module, entry, step.defines, preprocessed))
 
 
-def check_dtype(slot: Slot, dtype: DType) -> None:
-    """Integer words, atomics and structs are how WGSL holds the dtypes that it lacks."""
-    number = slot.type.item.number
-    if number.kind == "number" and number.dtype and number.dtype.is_float and number.dtype != dtype:
-        raise CheckError(
-            f"tensor {slot.content!r} is {dtype}, but {slot.binding.name} is {slot.type.name}; "
-            f"set its `dtype` to {number.dtype}"
-        )
-
-
 def _slots(module: Module, entry: Entry, args: Arguments) -> Iterator[Slot]:
     given = args if isinstance(args, Mapping) else _named(module, entry, args)
     for name in given:
@@ -77,17 +67,12 @@ def _slots(module: Module, entry: Entry, args: Arguments) -> Iterator[Slot]:
 def _slot(binding: Binding, type_: Type, argument: Argument) -> Slot:
     if not isinstance(argument, TensorName):
         return Slot(binding, type_, pack(binding.name, type_, argument))
-    if binding.space == "uniform" and not _holds_a_tensor(type_):
+    if binding.space == "uniform" and not type_.holds_a_tensor:
         raise CheckError(
             f"{binding.name}, at @binding({binding.index}), is a uniform {type_.name}, "
             f"but `args` gives the tensor {argument.name!r}; give it scalars"
         )
     return Slot(binding, type_, argument.name)
-
-
-def _holds_a_tensor(type_: Type) -> bool:
-    """A struct of loose scalars is a kernel's parameters: a tensor there is a slip in the order."""
-    return not type_.members or any(member.type.kind == "array" for member in type_.members)
 
 
 def _named(module: Module, entry: Entry, args: tuple[Argument, ...]) -> dict[str, Argument]:

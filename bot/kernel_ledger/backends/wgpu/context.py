@@ -6,17 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from kernel_ledger.backends.base import KernelError, NoDeviceError, Tensor, UnlaunchableError
-from kernel_ledger.backends.dispatch import Dispatch, TensorName
+from kernel_ledger.backends.base import NoDeviceError
+from kernel_ledger.backends.known_answer import gives_known_answer
 from kernel_ledger.backends.loop_cap import caps_loops
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.wgpu import WGPU
 from kernel_ledger.backends.wgpu.program import Program
 from kernel_ledger.backends.wgpu.queue import Queue
 from kernel_ledger.core.devices import Device
-from kernel_ledger.core.dtypes import DTYPES
 
 _FEATURES = {
     *("shader-f16", "shader-f64", "shader-i16", "shader-int64"),
@@ -41,15 +38,7 @@ class Context:
         return Program(self._queue, root, code, caps_loops(self.device))
 
     def healthy(self) -> bool:
-        program, given = self._known_answer, np.arange(256, dtype=np.uint32)
-        try:
-            buffer = program.allocate(given.nbytes)
-            buffer.write(given.view(np.uint8))
-            step = Dispatch("main", (TensorName("values"),), grid=(given.size // 64, 1, 1))
-            program.bind([step], {"values": Tensor(buffer, 0, DTYPES["u32"], given.shape)})()
-            return np.array_equal(program.read([buffer])[0].view(np.uint32), 4 * given + 1)
-        except (KernelError, UnlaunchableError):
-            return False
+        return gives_known_answer(self._known_answer)
 
     @cached_property
     def _known_answer(self) -> Program:

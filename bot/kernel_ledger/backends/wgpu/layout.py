@@ -4,61 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from kernel_ledger.backends.base import round_up
-from kernel_ledger.core.dtypes import DTYPES, DType
-
-
-@dataclass(frozen=True)
-class Member:
-    name: str
-    type: Type
-    offset: int
-    padding: bool = False
-
-
-@dataclass(frozen=True)
-class Type:
-    """A matrix is an array of its columns."""
-
-    name: str
-    kind: Literal["number", "atomic", "vector", "array", "struct"]
-    size: int  # with one element in a runtime-sized array, which is the least that may be bound
-    align: int
-    dtype: DType | None = None  # of a number or an atomic
-    element: Type | None = None
-    count: int | None = None  # None for a runtime-sized array
-    members: tuple[Member, ...] = ()
-
-    @property
-    def stride(self) -> int:
-        return round_up(self.size, self.align)
-
-    @property
-    def runtime_sized(self) -> bool:
-        if self.members:
-            return self.members[-1].type.runtime_sized
-        return self.kind == "array" and self.count is None
-
-    @property
-    def item(self) -> Type:
-        """What a tensor that is bound here is cut into, looking through arrays and wrappers."""
-        if self.kind == "array" and self.element:
-            return self.element.item
-        return self.members[0].type.item if len(self.members) == 1 else self
-
-    @property
-    def number(self) -> Type:
-        """A vector's component; any other type itself."""
-        return self.element if self.kind == "vector" and self.element else self
-
-    def parts(self, runtime_count: int = 1) -> tuple[Member, ...]:
-        if self.element is None:
-            return self.members
-        count = self.count or runtime_count
-        names = "xyzw" if self.kind == "vector" else [str(i) for i in range(count)]
-        return tuple(Member(names[i], self.element, i * self.element.stride) for i in range(count))
+from kernel_ledger.backends.layout import Member, Type
+from kernel_ledger.core.dtypes import DTYPES
 
 
 def _number(name: str) -> Type:

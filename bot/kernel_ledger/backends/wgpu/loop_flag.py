@@ -6,43 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
+from kernel_ledger.backends import loop_flag
 from kernel_ledger.backends.base import Bytes
-from kernel_ledger.backends.loop_cap import CAP, LoopCapError
-from kernel_ledger.backends.wgpu.loop_probe import cleared
 from kernel_ledger.backends.wgpu.queue import Buffer, Queue, Readback
 
-_USUAL = cleared(3)  # A loop of one turn would look whole when it is cut short.
 
-
-class LoopFlag:
+class LoopFlag(loop_flag.LoopFlag):
     def __init__(self, queue: Queue) -> None:
-        self._cleared = _USUAL
-        self._buffer = Buffer(queue, len(_USUAL))
-        self.handle = self._buffer.handle
-        self.resource = {"buffer": self.handle, "offset": 0, "size": len(_USUAL)}
-        self._clear()
-
-    def checked(self, images: list[Bytes]) -> list[Bytes]:
-        """The images of some buffers and then of this one, without the last."""
-        if images[-1].tobytes() != self._cleared:
-            self._clear()
-            raise LoopCapError(self._lowered)
-        return images[:-1]
-
-    @contextmanager
-    def _lowered(self, cap: int) -> Iterator[None]:
-        self._cleared = cleared(CAP - cap)
-        self._clear()
-        try:
-            yield
-        finally:
-            self._cleared = _USUAL
-            self._clear()
-
-    def _clear(self) -> None:
-        self._buffer.write(np.frombuffer(self._cleared, np.uint8))
+        super().__init__(buffer := Buffer(queue, loop_flag.SIZE))
+        self.handle = buffer.handle
+        self.resource = {"buffer": self.handle, "offset": 0, "size": loop_flag.SIZE}
 
 
 class FlaggedReadback(Readback):

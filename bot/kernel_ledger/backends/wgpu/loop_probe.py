@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import re
-import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,11 +18,6 @@ NAME = "kernel_ledger_probe"
 
 _BODY = "kernel_ledger_body"
 _PROBE = Path(__file__).with_suffix(".wgsl").read_text(encoding="utf-8")
-
-
-def cleared(turns: int) -> bytes:
-    """Its buffer, while every invocation has had so many iterations left."""
-    return struct.pack("<3I", turns, pow(3, turns, 2**32), 0)
 
 
 def spare_binding(

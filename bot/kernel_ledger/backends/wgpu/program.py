@@ -22,10 +22,11 @@ from kernel_ledger.backends.base import (
     round_up,
 )
 from kernel_ledger.backends.dispatch import Dispatch
+from kernel_ledger.backends.layout import check_dtype, check_size
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.steps import step_code
 from kernel_ledger.backends.wgpu import pieces
-from kernel_ledger.backends.wgpu.arguments import Call, Slot, check_dtype, match
+from kernel_ledger.backends.wgpu.arguments import Call, Slot, match
 from kernel_ledger.backends.wgpu.compiler import CACHED, Shader
 from kernel_ledger.backends.wgpu.loop_flag import FlaggedReadback, LoopFlag
 from kernel_ledger.backends.wgpu.loop_probe import spare_binding
@@ -195,7 +196,7 @@ class Program:
         if slot.content not in tensors:
             raise CheckError(f"`args`: {unknown('tensor', slot.content, tensors)}")
         tensor = tensors[slot.content]
-        check_dtype(slot, tensor.dtype)
+        check_dtype(slot.binding.name, slot.type, slot.content, tensor.dtype)
         buffer = cast(Buffer, tensor.buffer)
         limit = self._queue.gpu.limits[f"max-{slot.binding.space}-buffer-binding-size"]
         size = _binding_size(slot, tensor, buffer.size - tensor.offset, limit)
@@ -204,13 +205,7 @@ class Program:
 
 def _binding_size(slot: Slot, tensor: Tensor, room: int, limit: int) -> int:
     size, declared = math.prod(tensor.shape) * tensor.dtype.size, slot.type
-    too_long = not declared.runtime_sized and size > round_up(declared.size, _WORD)
-    if room < declared.size or too_long:
-        raise CheckError(
-            f"tensor {slot.content!r} has {size:,} bytes, but {slot.binding.name} is "
-            f"{declared.name}, which takes {'at least ' * declared.runtime_sized}"
-            f"{declared.size:,}; state the sizes that the kernel is for in `requires`"
-        )
+    check_size(slot.binding.name, declared, str(slot.content), size, room)
     if max(size, declared.size) > limit:
         raise UnlaunchableError(
             f"{slot.binding.name} takes {max(size, declared.size):,} bytes, "

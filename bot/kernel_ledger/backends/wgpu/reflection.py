@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from kernel_ledger.backends.layout import PADDING, Type
 from kernel_ledger.backends.wgpu import layout
 from kernel_ledger.backends.wgpu.constants import evaluate
 from kernel_ledger.backends.wgpu.declarations import Declaration, declarations
-from kernel_ledger.backends.wgpu.layout import NUMBERS, Type
+from kernel_ledger.backends.wgpu.layout import NUMBERS
 from kernel_ledger.backends.wgpu.syntax import (
     Group,
     Nodes,
@@ -28,7 +29,6 @@ Overrides = Mapping[str, Number]
 _SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32"}
 _SHAPED = re.compile(r"(?:vec([234])|mat([234])x([234]))([fhiu]?)")
 _LOOPS = {"for", "loop", "while"}
-_PADDING = re.compile(r"^_|pad|unused|reserved|dummy", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -213,6 +213,6 @@ class Module:
             if name in ("align", "size")
         }
         # A convolution's `pad` is a real parameter, so the name alone does not make padding.
-        padding = bool(_PADDING.search(member.name)) and member.name not in self._accessed
+        padding = bool(PADDING.search(member.name)) and member.name not in self._accessed
         align, size = stated.get("align") or type_.align, stated.get("size") or type_.size
         return layout.Field(member.name, type_, align, size, padding)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from kernel_ledger.backends.base import KernelError, Parameter, Remark, Signature, Span, touches
+from kernel_ledger.backends.layout import tensor_parameter, value_parameter
 from kernel_ledger.backends.model import Code
 from kernel_ledger.backends.wgpu import WgpuOptions
-from kernel_ledger.backends.wgpu.layout import Type
 from kernel_ledger.backends.wgpu.preprocessor import preprocess
 from kernel_ledger.backends.wgpu.reflection import Binding, Module
 from kernel_ledger.backends.wgpu.scanning import code_of
@@ -112,19 +112,8 @@ def _parameter(module: Module, binding: Binding) -> Parameter:
         type_ = module.type_of(binding.name)
         is_array = type_.runtime_sized or type_.kind == "array"
         if binding.space == "uniform" or not (is_array or binding.writable):
-            return _value(binding.name, type_)
-        item = type_.item
-        lanes = item.count or 1
-        return Parameter(binding.name, "tensor", item.number.dtype, lanes, binding.writable)
+            return value_parameter(binding.name, type_)
+        return tensor_parameter(binding.name, type_, binding.writable)
     if binding.space == "uniform":
         return Parameter(binding.name, "struct")
     return Parameter(binding.name, "tensor", writable=binding.writable)
-
-
-def _value(name: str, type_: Type) -> Parameter:
-    if type_.kind != "struct":
-        return Parameter(name, "scalar", type_.number.dtype, type_.count or 1)
-    members = list(type_.members)
-    while members and members[-1].padding:
-        members.pop()
-    return Parameter(name, "struct", members=tuple(_value(m.name, m.type) for m in members))

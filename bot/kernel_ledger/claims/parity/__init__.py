@@ -25,7 +25,7 @@ _ABSOLUTE = ", absolute"
 _TRANSCENDENTAL = re.compile(
     r"\b(?:__[fd]?|h2?)?"
     r"(?:exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|a?(?:sin|cos|tan)h?|atan2|(?:sin|cos|sincos)pi|sincos"
-    r"|erfc?(?:x|inv)?|normcdf(?:inv)?|[lt]gamma|r?(?:sqrt|cbrt|hypot)|inverseSqrt"
+    r"|erfc?(?:x|inv)?|normcdf(?:inv)?|[lt]gamma|r?(?:sqrt|cbrt|hypot)|inverse[Ss]qrt"
     r"|length|distance|normalize)f?(?:_r[nzud]|_approx)?\s*\("
     r"|\b(?:ex2|lg2|sin|cos|tanh|r?sqrt)\.(?:approx|r[nzmp])\b"
 )

@@ -25,8 +25,8 @@ def digest(value: object) -> str:
 
 
 def cached(key: str, make: Callable[[], Files], current: Callable[[Files], bool]) -> Files:
-    """The files kept under a key. Of all the threads and processes that miss, one makes them."""
-    archive = cache_folder() / "cuda" / f"{key}.zip"
+    """The files kept under `folder/name`. Of all who miss at once, one makes them."""
+    archive = cache_folder() / f"{key}.zip"
     if (files := _read(archive)) and current(files):
         return files
     try:

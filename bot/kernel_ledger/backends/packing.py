@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kernel_ledger.backends.base import round_up
 from kernel_ledger.backends.dispatch import Argument, Scalar, TensorName
-from kernel_ledger.backends.wgpu.layout import Member, Type
+from kernel_ledger.backends.layout import Member, Type
 from kernel_ledger.core.dtypes import DType
 from kernel_ledger.core.problems import CheckError, unknown
 
@@ -15,6 +15,8 @@ _FORMATS = {
     "f16": "<e",
     "f32": "<f",
     "f64": "<d",
+    "i8": "<b",
+    "u8": "<B",
     "i16": "<h",
     "u16": "<H",
     "i32": "<i",
