@@ -20,6 +20,8 @@ from kernel_ledger.backends.vulkan.shaders import Shader
 
 STORAGE, UNIFORM = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+# The package's own module leaves this one out.
+_FULL_SUBGROUPS = vk.lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
 
 
 @dataclass(frozen=True)
@@ -177,5 +179,5 @@ def _subgroups(adapter: Adapter, recipe: Recipe) -> dict[str, Any]:
         )
     full = (required or cooperates) and size[0] % width == 0
     if full and "computeFullSubgroups" in adapter.abilities:
-        stage["flags"] = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+        stage["flags"] = _FULL_SUBGROUPS
     return stage

@@ -1,0 +1,28 @@
+import pytest
+
+from kernel_ledger.backends.vulkan import runtime
+from tests.backends.vulkan.bench import VALIDATED, Bench
+
+
+@pytest.fixture(scope="session")
+def context():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in VALIDATED.items():
+            patch.setenv(name, value)
+        return runtime.connect("vulkan", None)
+
+
+@pytest.fixture
+def bench(capfd, request, tmp_path, monkeypatch):
+    """A test fails if the validation layer says anything during it."""
+    monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
+    context = request.getfixturevalue("context")  # only now, so that opening it is heard too
+    yield Bench(context, tmp_path)
+    context.queue.finish()
+    assert "Validation" not in "".join(capfd.readouterr())
+
+
+@pytest.fixture
+def on_lavapipe(context):
+    if "llvmpipe" not in context.device.slug:
+        pytest.skip("needs lavapipe")
