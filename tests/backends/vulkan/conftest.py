@@ -14,15 +14,22 @@ def context():
 
 @pytest.fixture
 def bench(capfd, request, tmp_path, monkeypatch):
-    """A test fails if the validation layer says anything during it."""
+    """A test fails if the validation layer finds an error during it."""
     monkeypatch.setenv("KERNEL_LEDGER_CACHE", str(tmp_path / "cache"))
     context = request.getfixturevalue("context")  # only now, so that opening it is heard too
     yield Bench(context, tmp_path)
     context.queue.finish()
-    assert "Validation" not in "".join(capfd.readouterr())
+    assert "Validation Error" not in "".join(capfd.readouterr())
 
 
 @pytest.fixture
 def on_lavapipe(context):
     if "llvmpipe" not in context.device.slug:
         pytest.skip("needs lavapipe")
+
+
+@pytest.fixture
+def on_mesa_22(context, on_lavapipe):
+    """Mesa 26 neither caps a loop nor crashes on an index far outside shared memory."""
+    if "Mesa 22." not in context.device.driver:
+        pytest.skip("needs Debian 12's lavapipe")

@@ -130,7 +130,7 @@ def test_a_tensor_whose_length_is_taken_has_a_band_only_before_it(bench):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_launch_that_lavapipe_cuts_short_gives_no_result(bench, on_lavapipe, target):
+def test_a_launch_that_lavapipe_cuts_short_gives_no_result(bench, on_mesa_22, target):
     bench.load(TURNS, flags=(f"--target-env={target}",))
     with pytest.raises(LoopCapError) as caught:
         bench.run(LAUNCH, x=floats(1, 2, 70_000, 4))

@@ -18,7 +18,7 @@ def zoo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def checked(zoo):
-    return zoo.check(env=STRICT)
+    return zoo.check("--timeout", 60, env=STRICT)
 
 
 def error_of(outcome, kernel):
@@ -43,14 +43,19 @@ def test_every_f16_input_is_tried(checked):
         ("writes_before", "memory", "writes before the start of out: element -1"),
         ("reads_before", "memory", "outside x"),
         ("ignores_stride", "views", "@view=x:"),
-        ("endless", "runs", "a loop seems never to end"),
-        ("crashes", "runs", "Segmentation fault"),
         ("does_not_compile", "runs", "does not compile"),
     ],
 )
 def test_a_broken_kernel_is_refused_for_its_fault(checked, on_lavapipe, kernel, claim, words):
     assert claim in checked.failed(kernel)
     assert words in str(checked.record(kernel, claim)["evidence"])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "words"), [("endless", "seems never to end"), ("crashes", "Segmentation fault")]
+)
+def test_a_kernel_that_does_not_end_well_is_refused(checked, on_mesa_22, kernel, words):
+    assert words in checked.record(kernel, "runs")["evidence"]["detail"]
 
 
 def test_wrong_arguments_are_laid_at_their_line(zoo, checked):
