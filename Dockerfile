@@ -7,7 +7,7 @@ FROM ${BASE}
 # nvcc, PyCUDA and Triton all need a host compiler.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      ca-certificates g++ git libegl1 libvulkan1 libxext6 mesa-vulkan-drivers \
+      ca-certificates g++ git glslc libegl1 libvulkan1 libxext6 mesa-vulkan-drivers \
       python3-dev python3-venv \
  && rm -rf /var/lib/apt/lists/* \
  && python3 -m venv /opt/venv

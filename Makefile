@@ -9,10 +9,12 @@ test quick: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: check test quick lint setup
 
-check: setup  ## Measure the shipped WGSL kernels.
+check: setup  ## Measure the shipped WGSL and GLSL kernels.
 	$(BIN)/kernel-ledger check --backend wgpu
+	$(BIN)/kernel-ledger check --backend vulkan
 
 test: setup node_modules/.installed
+	@scripts/need validation
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 quick: .venv/.installed  ## The tests that launch no shader.

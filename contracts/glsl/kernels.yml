@@ -29,6 +29,7 @@ kernels:
     source: kernels/glsl/matmul.comp
     args: [a, b, out, [u32(m), u32(n), u32(k)]]
     grid: [ceil(n / 64), ceil(m / 64)]
+    cases: [{m: 65, n: 130, k: 1024}]
     claims:
       max_absolute: 1e-3
       max_relative: 1e-3
