@@ -141,6 +141,12 @@ def test_a_constant_that_cannot_be_set_is_an_error(bench, text, launch, words):
         bench.load(text).run(launch)
 
 
+def test_a_macro_may_declare_a_constant(bench):
+    head = "#define KNOB(id, name) layout(constant_id = id) const int name = 1\nKNOB(3, GAIN);\n"
+    bench.load(shader("result.y[i] = GAIN * x[i];", X + OUT + head))
+    assert bench.run(step(["x", "out"], GAIN=-2)) == [-2, -4, -6, -8]
+
+
 def test_a_binary_takes_constants_by_name_until_it_is_stripped(bench):
     named = step(["x", "out"], GAIN=2)
     assert bench.load_binary(compiled(SPECIAL)).run(named) == [18, 20, 22, 24]

@@ -59,6 +59,7 @@ def test_only_the_branches_that_glslc_took_count_as_compiled(bench):
     ("files", "words", "place"),
     [
         ({"gain.glsl": "\nconst float GAIN = gian;\n"}, "'gian' : undeclared", ("gain.glsl", 2)),
+        ({"gain.glsl": "\ufefffloat GAIN;\n"}, "no byte-order mark", ("gain.glsl", 1)),
         ({}, "gain.glsl.* was not found; add its folder to .*`include`", ("k.comp", 5)),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import posixpath
 import re
 import shutil
@@ -23,6 +24,7 @@ _MISSING = (
     "the Vulkan SDK and conda-forge's `shaderc` have newer ones"
 )
 _MESSAGE = r"(?m)^(?P<file>.+?)(?::(?P<line>\d+))?: {}: (?P<text>.*)"
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _VERSION = re.compile(r"\s*#\s*version\b")
 
 
@@ -64,7 +66,7 @@ def run(root: Path, sources: Sequence[str], arguments: Sequence[str]) -> Output:
             check=False,
         )
         if done.returncode or not output.is_file():
-            raise _failure(done.stderr, sources[-1])
+            raise _failure(root, done.stderr, sources[-1])
         read = [path for path in _prerequisites(root, rule) if path != str(unit)]
         warnings = tuple(
             (posixpath.normpath(one["file"]), int(one["line"]), _tidy(one["text"]))
@@ -97,7 +99,7 @@ def _prerequisites(root: Path, rule: Path) -> list[str]:
     return paths
 
 
-def _failure(said: str, source: str) -> Exception:
+def _failure(root: Path, said: str, source: str) -> Exception:
     errors = list(re.finditer(_MESSAGE.format("(?:internal )?error"), said))
     if not errors:
         return KernelError(f"does not compile: {_tidy(said) or 'glslc crashed'}", source)
@@ -112,6 +114,8 @@ def _failure(said: str, source: str) -> Exception:
         return CheckError(message, file=file, line=number, fault="runner")
     if header := re.search(r"Cannot find or open include file.*name: (.*)", text):
         text = f"{header[1]} was not found; add its folder to the contract's `include`"
+    elif (root / file).is_file() and (root / file).read_bytes().startswith(_MARKS):
+        text = "glslc takes no byte-order mark; save the file as plain UTF-8"
     elif "Macro redefined" in text:
         text += "; if `defines` has it, give the shader's default under `#ifndef`"
     more = f", and {len(errors) - 1} more error(s)" if errors[1:] else ""

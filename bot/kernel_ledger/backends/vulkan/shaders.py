@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from kernel_ledger.backends import directives
 from kernel_ledger.backends.base import KernelError, Remark, Span
 from kernel_ledger.backends.cache import Files, cached, digest
 from kernel_ledger.backends.dispatch import Dispatch
@@ -116,7 +117,13 @@ class _Joined:
 
     @cached_property
     def _possible_constants(self) -> set[str]:
-        return set(_DECLARED.findall(self._text))
+        """With every argument of a macro that declares one."""
+        names = set(_DECLARED.findall(self._text))
+        for macro, body in directives.scan(self._text).macros:
+            if "constant_id" in body:
+                calls = re.findall(rf"\b{macro.partition('(')[0]}\s*\((.*)", self._text)
+                names.update(re.findall(r"\w+", " ".join(calls)))
+        return names
 
     @cached_property
     def _tested(self) -> set[str]:
