@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Thread
+
+from kernel_ledger.core.problems import CheckError
 from kernel_ledger.core.tree import GitTree, Tree
 
 
@@ -9,9 +14,22 @@ def changed_files(base: Tree, head: Tree) -> list[str]:
     """It may name a file that only differs in its mode or its line ends."""
     if not isinstance(base, GitTree):
         return [path for path in head.versioned if head.read(path) != base.read(path)]
-    commits = [base.commit, head.commit] if isinstance(head, GitTree) else [base.commit]
-    flags = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules")
-    # A checkout may be read-only, so git must not try to refresh its index.
-    listing = base.git.run("diff", *flags, *commits, "--", env={"GIT_OPTIONAL_LOCKS": "0"})
-    same = set(base.versioned).difference(listing.split("\0"))
+    differing = base.differences(head.commit if isinstance(head, GitTree) else None)
+    same = set(base.versioned).difference(differing)
     return [path for path in head.versioned if path not in same]
+
+
+@contextmanager
+def asking_ahead(base: GitTree, head: Tree) -> Iterator[None]:
+    """Git lists and compares the trees while the body runs. They keep its answers."""
+
+    def ask() -> None:
+        with suppress(CheckError):  # Whoever needs the answer asks again, and reports it.
+            changed_files(base, head)
+
+    thread = Thread(target=ask)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()

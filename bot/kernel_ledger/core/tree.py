@@ -223,6 +223,7 @@ class GitTree(Tree):
         self.commit: str = git.resolve(commit)
         self._near = near
         self._target = cache(lambda name: os.fsdecode(git.blob(name)))
+        self.differences = cache(self._differences)
 
     def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         blob = self._blobs.get(self.real(path) or "")
@@ -245,6 +246,14 @@ class GitTree(Tree):
     @cached_property
     def submodules(self) -> Mapping[str, str]:
         return {path: name for path, (mode, _, name, _) in self._rows if mode == _GITLINK}
+
+    def _differences(self, commit: str | None) -> list[str]:
+        """The tracked files that differ in another commit, or else in the working tree."""
+        commits = [self.commit, commit] if commit else [self.commit]
+        flags = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules")
+        # A checkout may be read-only, so git must not try to refresh its index.
+        listing = self.git.run("diff", *flags, *commits, "--", env={"GIT_OPTIONAL_LOCKS": "0"})
+        return listing.split("\0")[:-1]
 
     @cached_property
     def _blobs(self) -> dict[str, tuple[str, str, int]]:

@@ -15,7 +15,7 @@ from kernel_ledger.contracts.loosening import Change
 from kernel_ledger.contracts.model import Contract
 from kernel_ledger.contracts.promise import former_promise
 from kernel_ledger.contracts.revision import UNKNOWN, Revisions
-from kernel_ledger.core.changes import changed_files
+from kernel_ledger.core.changes import asking_ahead, changed_files
 from kernel_ledger.core.fingerprint import digest
 from kernel_ledger.core.git import Git
 from kernel_ledger.core.problems import CheckError, Problem
@@ -226,8 +226,9 @@ def plan_checkout(folder: Path, base: str | None = None) -> tuple[Path, Plan]:
     head = DiskTree(git.root, git.find("HEAD"))
     if base is None:
         return head.root, plan(head)
-    fork = git.merge_base(base, head.commit or "HEAD")
-    return head.root, plan(head, GitTree(git, fork, near=head))
+    fork = GitTree(git, git.merge_base(base, head.commit or "HEAD"), near=head)
+    with asking_ahead(fork, head):
+        return head.root, plan(head, fork)
 
 
 def uses_the_action(tree: Tree, workflow: str) -> bool:
