@@ -1,8 +1,9 @@
 """How long a pull request that changes no kernel waits, beside an earlier release.
 
-    python benchmarks/idle.py [--release COMMIT] [--rounds 41]
+    python benchmarks/idle.py [--release COMMIT] [--rounds 151]
 
-Both judge the same pull request, on that release's contracts. The runs are interleaved.
+Both judge the same pull request, on that release's contracts. The runs go in pairs, since a
+machine's speed drifts.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from common import COMMAND, ROOT, git, timed
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--release", default="b034338")
-    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--rounds", type=int, default=151)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -31,7 +32,9 @@ def main():
 
         pairs = [(wait(root), wait(ROOT)) for _ in range(1 + args.rounds)][1:]  # the first compiles
     then, now = map(statistics.median, zip(*pairs, strict=True))
-    print(f"{args.release}: {then:.3f} s; this tree: {now:.3f} s; ratio {now / then:.2f}")
+    low, ratio, high = statistics.quantiles(after / before for before, after in pairs)
+    print(f"{args.release}: {then:.3f} s; this tree: {now:.3f} s")
+    print(f"ratio within a pair: median {ratio:.2f}, quartiles {low:.2f} and {high:.2f}")
 
 
 if __name__ == "__main__":

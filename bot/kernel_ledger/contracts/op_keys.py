@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Callable, Sized
+from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from kernel_ledger.core.fields import DTypeName, Formula, Intervals, Names, Real, Shape
-from kernel_ledger.core.validation import Keys, expected, one_or_more
+from kernel_ledger.core.validation import Keys, expected, on_demand, one_or_more
 from kernel_ledger.ops.model import StatedRole
 
 
@@ -128,7 +129,18 @@ class OpKeys(ForwardKeys):
     ] = Field(None, description="The op whose backward pass this is.")
 
 
-StatedOp = Annotated[OpKeys | None, BeforeValidator(_by_name, json_schema_input_type=str | OpKeys)]
+@cache
+def _named(name: str) -> OpKeys:
+    return OpKeys.model_construct(like=name)
+
+
+def _or_a_name(value: Any, read: Callable[[Any], OpKeys | None]) -> OpKeys | None:
+    """Most ops are only named, so the keys of one that is written out need not be built."""
+    return _named(value) if isinstance(value, str) else read(value)
+
+
+_Written = Annotated[OpKeys | None, BeforeValidator(_by_name, json_schema_input_type=str | OpKeys)]
+StatedOp = Annotated[OpKeys | None, on_demand(_Written), WrapValidator(_or_a_name)]
 
 
 class InputKeys(PackingKeys):

@@ -45,7 +45,7 @@ def resolve_backend(keys: KernelKeys) -> Backend:
 
 def foreign_keys(backend: Backend, own: Collection[str] = ()) -> set[str]:
     """Defaults may hold keys for several back ends. Each kernel takes those of its own."""
-    every = {key for one in BACKENDS.values() for key in _option_names(one)}.union(OPTIONAL)
+    every = set(OPTIONAL).union(*map(_option_names, BACKENDS.values()))
     taken = {*backend.needs, *backend.takes, *_option_names(backend)}
     return every - taken - set(backend.takes_if_own).intersection(own)
 

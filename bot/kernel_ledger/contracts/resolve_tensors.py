@@ -21,6 +21,8 @@ from kernel_ledger.ops.model import UNIT, Input, Op, Values
 
 _MOST_EDGES_TOGETHER = 1024
 
+_UNSTATED = InputKeys.model_construct()
+
 
 def with_own_functions(keys: KernelKeys, op: Op) -> Op:
     """The kernel's `generate`, `valid` and packed outputs take the place of the op's."""
@@ -59,7 +61,7 @@ def resolve_inputs(
     resolved = {}
     for name in (name for name in op.inputs if name in dtypes):
         with at("inputs", name):
-            own, usual = keys.inputs.get(name) or InputKeys(), op.inputs[name]
+            own, usual = keys.inputs.get(name) or _UNSTATED, op.inputs[name]
             of_a_formula = forward_keys(keys).formula is not None and usual.role == "data"
             if of_a_formula and not (own.range or own.generate):
                 remedy = f"add inputs: {{{name}: {{range: [-8, 8]}}}}"

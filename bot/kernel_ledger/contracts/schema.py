@@ -25,7 +25,7 @@ from kernel_ledger.core.fields import (
     Shape,
     for_all,
 )
-from kernel_ledger.core.validation import Keys, expected
+from kernel_ledger.core.validation import Keys, expected, on_demand
 
 MAX_CASES = 256
 # A back end says which of these mean something to it.
@@ -47,6 +47,12 @@ class StepKeys(Keys):
     defines: dict[str, Formula | None] = Field({}, description="Macros, or overrides.")
 
 
+_Inputs = Annotated[dict[str, InputKeys], on_demand(dict[str, InputKeys])]
+_Outputs = Annotated[dict[str, OutputKeys], on_demand(dict[str, OutputKeys])]
+_Scratch = Annotated[dict[str, ScratchKeys], on_demand(dict[str, ScratchKeys])]
+_Steps = Annotated[list[StepKeys], on_demand(Annotated[list[StepKeys], Field(max_length=64)])]
+
+
 class KernelKeys(StepKeys):
     """Without those of back ends and claims, which `kernel_keys` adds."""
 
@@ -60,8 +66,8 @@ class KernelKeys(StepKeys):
     params: dict[str, Annotated[Choices, Field(min_length=1, max_length=32)]] = Field(
         {}, description="The op's parameters: a value, or a list to try."
     )
-    inputs: dict[str, InputKeys] = Field({}, description="The values of each input.")
-    outputs: dict[str, OutputKeys] = Field({}, description="How each output is judged.")
+    inputs: _Inputs = Field({}, description="The values of each input.")
+    outputs: _Outputs = Field({}, description="How each output is judged.")
     cases: Shapes | None = Field(
         None, max_length=MAX_CASES, description="Sizes, in place of the op's model shapes."
     )
@@ -78,8 +84,8 @@ class KernelKeys(StepKeys):
     )
 
     backend: str | None = None
-    steps: list[StepKeys] = Field([], max_length=64, description="Launches in a row.")
-    scratch: dict[str, ScratchKeys] = Field({}, description="Buffers between the steps.")
+    steps: _Steps = Field([], description="Launches in a row.")
+    scratch: _Scratch = Field({}, description="Buffers between the steps.")
     buffers: dict[str, Names] = Field({}, description="Tensors that share one buffer.")
     layouts: Annotated[
         Names | dict[str, Names] | None, expected("a list of layouts, or a map of lists by tensor")
@@ -119,7 +125,7 @@ def _kernel_keys(backends: tuple[Backend, ...], kinds: tuple[type[Claim], ...]) 
     fields |= {
         "backend": (names | None, described),
         "claims": (claim_keys(kinds) | None, None),
-        "waive": (waive_keys(kinds) | None, None),
+        "waive": (Annotated[Any, on_demand(waive_keys(kinds) | None)], None),
     }
     return create_model("KernelKeys", __base__=KernelKeys, **fields)
 

@@ -58,9 +58,11 @@ class Git:
         raise CheckError(message, fault="runner")
 
     def merge_base(self, base: str, head: str = "HEAD") -> str:
-        if commit := self.attempt("merge-base", self.resolve(base), self.resolve(head)):
+        if commit := self.attempt("merge-base", "--end-of-options", base, head):
             self._commits.add(commit)
             return commit
+        for ref in (base, head):
+            self.resolve(ref)  # A name that is unknown is the likelier cause.
         message = f"{base} and {head} share no history here; try `git fetch --unshallow`"
         raise CheckError(message, fault="runner")
 

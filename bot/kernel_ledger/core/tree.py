@@ -63,9 +63,11 @@ class Tree(ABC):
 
     def real(self, path: str) -> str | None:
         """With every link followed, and "" for the root. None if it loops or leaves the root."""
-        folder, slash, name = path.rpartition("/")
-        parent = self._real_folder(folder + slash)
-        return None if parent is None else self._follow(parent, name)
+        if path not in self._reals:
+            folder, slash, name = path.rpartition("/")
+            parent = self._real_folder(folder + slash)
+            self._reals[path] = None if parent is None else self._follow(parent, name)
+        return self._reals[path]
 
     def holds(self, path: str) -> bool:
         """Whether git keeps a file, or would."""
@@ -103,6 +105,10 @@ class Tree(ABC):
     @cached_property
     def _versioned_set(self) -> frozenset[str]:
         return frozenset(self.versioned)
+
+    @cached_property
+    def _reals(self) -> dict[str, str | None]:
+        return {}
 
     @cached_property
     def _real_folder(self) -> Callable[[str], str | None]:

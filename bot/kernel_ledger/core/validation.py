@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetPydanticSchema,
+    TypeAdapter,
     ValidationError,
     WrapValidator,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, core_schema
 
 from kernel_ledger.core.document import Path, line_of
 from kernel_ledger.core.problems import CheckError, unknown
@@ -114,6 +116,15 @@ def validate(keys: type[_Keys], data: Any) -> _Keys:
         raise Mistake(f"{names}: is empty; give it a value, or drop the key", *path)
     cause = _PLAINLY.get(error["type"], "should be something else").format(**context)
     raise Mistake(f"{names or 'this'}: {cause}, but is {_shown(error['input'])}", *path)
+
+
+def on_demand(form: Any) -> GetPydanticSchema:
+    """For keys that few contracts have. They are slow to build, so that waits for a value."""
+    adapter = cache(partial(TypeAdapter, form))
+    checked = core_schema.no_info_plain_validator_function(lambda v: adapter().validate_python(v))
+    return GetPydanticSchema(
+        lambda _, handler: dict(checked), lambda _, describe: describe(adapter().core_schema)
+    )
 
 
 def expected(what: str) -> WrapValidator:

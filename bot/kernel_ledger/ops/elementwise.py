@@ -25,6 +25,7 @@ Params = Mapping[str, tuple[Expression, ...]]
 EIGHT = within(8)
 DIVISORS = magnitudes(0.25, 8)
 _FLAT = expressions("n")
+_SHAPES = table("n", (1,), (1000,), (3072,), (448 * 1024,), (4 * 8192,))
 
 # What a formula may call besides the primitives: each op below, from its definition on.
 FUNCTIONS: dict[str, Formula] = {}
@@ -45,7 +46,7 @@ def elementwise(
         formula,
         independent=("n",),
         edges=edges,
-        shapes=table("n", (1,), (1000,), (3072,), (448 * 1024,), (4 * 8192,)),
+        shapes=_SHAPES,
         small={"n": 37},
         claim=claim,
     )
