@@ -9,6 +9,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kernel_ledger.backends.steps import step_code
 from kernel_ledger.contracts.comparison import Comparison
@@ -28,8 +29,7 @@ from kernel_ledger.ops.model import Helper, Op, Values
 _MACRO = re.compile(r"#\s*(?:define|undef)\b")
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """`key` is the contract's key or claim that was loosened."""
 
     key: str

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _CONDITIONAL = re.compile(r"\s*#\s*(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif)\b")
 _WORD = re.compile(r"\w+|\S")
@@ -18,8 +19,7 @@ _NAMED = re.compile(
 _MARK = re.compile(r"[(){};]")
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(NamedTuple):
     name: str
     line: int
     words: tuple[str, ...]  # its text, without the layout
@@ -60,7 +60,7 @@ def entries(found: Iterable[Definition]) -> list[Definition]:
             if word in named and word not in called:
                 called.add(word)
                 words += [inner for one in named[word] for inner in one.words]
-        return replace(entry, words=tuple(words))
+        return entry._replace(words=tuple(words))
 
     return [whole(one) for some in named.values() for one in some if one.is_entry]
 

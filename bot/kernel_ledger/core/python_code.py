@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 # Calls into these only build a value, so a definition that makes one does nothing until it is used.
 _INERT = (
@@ -25,8 +26,7 @@ _MAKE_NAMES = ("globals", "locals", "vars", "exec", "setattr")
 _PLAIN_TARGET = ast.Name | ast.Tuple
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(NamedTuple):
     """One name of an import statement."""
 
     module: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
@@ -138,14 +138,12 @@ class Job:
         return Measurement((device,) if device else (), problems=(problem,))
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(NamedTuple):
     """From here on, a crash or a hang is the kernel's fault and not the runner's."""
 
     device: Device | None
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     measurement: Measurement
     reusable: bool  # whether the worker may take another kernel

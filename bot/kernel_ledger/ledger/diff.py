@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kernel_ledger.core.devices import Device
 from kernel_ledger.ledger.plan import Plan
 from kernel_ledger.ledger.records import KernelRecord, Record, Results
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     after: KernelRecord
     before: Record | None = None
     stale: bool = False  # `before` was measured at another revision than the baseline's
@@ -31,8 +30,7 @@ class Row:
         return not math.isclose(old.measured, new.measured, rel_tol=1e-3)
 
 
-@dataclass(frozen=True)
-class ClaimChange:
+class ClaimChange(NamedTuple):
     """A claim that is new, gone, or has another bound. None stands for no claim."""
 
     kernel: str
@@ -41,8 +39,7 @@ class ClaimChange:
     after: float | None
 
 
-@dataclass(frozen=True)
-class DriverChange:
+class DriverChange(NamedTuple):
     before: Device
     after: Device
 

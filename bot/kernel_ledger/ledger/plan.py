@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from kernel_ledger.contracts import reading
 from kernel_ledger.contracts.comparison import Comparison
@@ -29,8 +30,7 @@ _MENTION = re.compile(r"^[^#\n]*kernel[-_]ledger", re.IGNORECASE | re.MULTILINE)
 _LOCAL_USE = re.compile(r"""\buses["']?\s*:\s*["']?(\./[^\s"',}]*)""")
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """All that one tree says."""
 
     tree: Tree

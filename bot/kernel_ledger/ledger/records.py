@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from pydantic import Field, PlainSerializer, ValidationError
 
@@ -149,8 +148,7 @@ class Finding(Model):
         return cls(kernel=contract.name, reason=reason, file=place.file, line=place.of(key))
 
 
-@dataclass(frozen=True)
-class Loosening:
+class Loosening(NamedTuple):
     finding: Finding
     topic: str  # with the kernel, it names the same loosening at another commit
     state: str = ""  # what a reviewer saw, where there is no telling stricter from looser

@@ -7,8 +7,8 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kernel_ledger.contracts.reading import Contracts
 from kernel_ledger.core.devices import NO_DEVICE, Device
@@ -22,8 +22,7 @@ FOLDER = "contracts/ledger"
 Parsed = dict[str, Entry]
 
 
-@dataclass(frozen=True)
-class Ledger:
+class Ledger(NamedTuple):
     entries: Mapping[str, Entry]  # by path
     problems: tuple[Problem, ...]
 

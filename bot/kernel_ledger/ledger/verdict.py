@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kernel_ledger.claims.base import Claim
 from kernel_ledger.contracts.model import Contract
@@ -30,8 +31,7 @@ NO_CONTRACTS = Problem(
 )
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(NamedTuple):
     """The case at which a kernel crashed, raised or ran out of time."""
 
     label: str
