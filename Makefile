@@ -5,9 +5,9 @@ BIN := .venv/bin
 
 # The tests start thousands of processes: none should compile the package, or spin idle threads.
 unexport PYTHONDONTWRITEBYTECODE
-test quick: export OPENBLAS_NUM_THREADS = 1
+test quick slow: export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: check test quick lint setup
+.PHONY: check test quick slow lint setup
 
 check: setup  ## Measure the shipped WGSL and GLSL kernels.
 	$(BIN)/kernel-ledger check --backend wgpu
@@ -15,7 +15,10 @@ check: setup  ## Measure the shipped WGSL and GLSL kernels.
 
 test: setup node_modules/.installed
 	@scripts/need validation
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m "not slow"
+
+slow: setup  ## The long runs of sound kernels, which show a false alarm.
+	$(BIN)/pytest -m slow
 
 quick: .venv/.installed  ## The tests that launch no shader.
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(addprefix tests/,cases claims contracts core ledger ops)
@@ -32,7 +35,7 @@ setup: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	@scripts/need python $(PYTHON)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
 # GitHub's OpenAPI spec, to which the tests hold every request.

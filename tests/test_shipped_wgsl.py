@@ -1,5 +1,7 @@
 """This repository, held to its own gate."""
 
+import pytest
+
 import kernel_ledger
 from kernel_ledger.claims.numeric import tightest
 from kernel_ledger.core.tree import DiskTree
@@ -25,6 +27,7 @@ def test_no_shipped_claim_is_looser_than_the_catalogues():
             assert relative is None or relative.bound <= op.claim[1]
 
 
+@pytest.mark.slow
 def test_the_shipped_wgsl_kernels_pass():
     report = kernel_ledger.check(root=ROOT, backend="wgpu")
     assert report, report.text

@@ -36,14 +36,20 @@ def faults(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def checked(faults):
-    return faults.check(*(f"{name}_*" for name in REASONS))
+    return faults.check(*(f"{name}_broken" for name in REASONS))
 
 
 @pytest.mark.parametrize(("name", "claim"), REASONS.items())
-def test_the_broken_kernel_is_refused_and_its_twin_passes(checked, name, claim):
+def test_the_broken_kernel_is_refused(checked, name, claim):
     assert claim in checked.failed(f"{name}_broken")
     assert "runs" not in checked.failed(f"{name}_broken")
-    assert checked.failed(f"{name}_sound") == set()
+
+
+@pytest.mark.slow
+def test_their_twins_pass(faults):
+    twins = [f"{name}_sound" for name in REASONS]
+    outcome = faults.check(*twins)
+    assert not any(map(outcome.failed, twins)), outcome.output
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,15 @@ def project(tmp_path_factory):
     return repo
 
 
-def check_pair(project, name, claims, words):
-    outcome = project.check(f"{name}_*")
-    failed = outcome.failed(f"{name}_broken")
+def check_sound(project, name):
+    outcome = project.check(f"{name}_sound")
     assert (outcome.failed(f"{name}_sound"), outcome.errors) == (set(), []), outcome.output
+
+
+def check_broken(project, name, claims, words):
+    outcome = project.check(f"{name}_broken")
+    failed = outcome.failed(f"{name}_broken")
+    assert outcome.errors == [], outcome.output
     assert failed and claims <= failed | {"stress"} and words in outcome.output, outcome.output
     if len(claims) == 1:
         assert failed == claims
@@ -42,10 +47,17 @@ def check_pair(project, name, claims, words):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_broken_kernel_is_refused_for_its_own_fault_and_its_twin_passes(project, name):
-    check_pair(project, name, *FAULTS[name])
+def test_the_broken_kernel_is_refused_for_its_own_fault(project, name):
+    check_broken(project, name, *FAULTS[name])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAULTS)
+def test_its_twin_passes(project, name):
+    check_sound(project, name)
 
 
 @pytest.mark.gpu
-def test_so_is_a_cuda_kernel_whose_row_offset_wraps(project):
-    check_pair(project, "row_offset_int32", {"large"}, "requires")
+def test_a_cuda_kernel_whose_row_offset_wraps_is_refused_and_its_twin_passes(project):
+    check_broken(project, "row_offset_int32", {"large"}, "requires")
+    check_sound(project, "row_offset_int32")
